@@ -136,6 +136,10 @@ spec:
               cloudInit:
                 description: Your own cloud-init, for nodes made from now on.
                 properties:
+                  networkConfig:
+                    description: A cloud-init network configuration, version 1 or 2, in place of the one that follows from the interfaces.
+                    maxLength: 65536
+                    type: string
                   userData:
                     description: A `#cloud-config` document, a `#!` script or a MIME multipart message. It runs at the first boot, along with the operator's own set-up.
                     maxLength: 524288
@@ -157,6 +161,9 @@ spec:
                     required:
                     - name
                     type: object
+                  wait:
+                    description: Set this to false for an image without cloud-init. The VM is then Ready once it runs.
+                    type: boolean
                 type: object
                 x-kubernetes-validations:
                 - message: set userData or userDataSecretRef, not both
@@ -306,29 +313,338 @@ spec:
               controlPlane:
                 description: 'The control plane. Default: one node with 2 CPUs, 2Gi of memory and a 20Gi disk.'
                 properties:
+                  cloudInit:
+                    description: Your own cloud-init. It is read when the VM is made. In a pool it replaces the cluster's.
+                    properties:
+                      networkConfig:
+                        description: A cloud-init network configuration, version 1 or 2, in place of the one that follows from the interfaces.
+                        maxLength: 65536
+                        type: string
+                      userData:
+                        description: A `#cloud-config` document, a `#!` script or a MIME multipart message. It runs at the first boot, along with the operator's own set-up.
+                        maxLength: 524288
+                        type: string
+                      userDataSecretRef:
+                        description: The same, from a Secret in this namespace. The key defaults to `userData`, or to the Secret's only key.
+                        properties:
+                          key:
+                            description: The key that holds the text.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: The object's name, in this namespace.
+                            maxLength: 200
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                              rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                        required:
+                        - name
+                        type: object
+                      wait:
+                        description: Set this to false for an image without cloud-init. The VM is then Ready once it runs.
+                        type: boolean
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set userData or userDataSecretRef, not both
+                      rule: '!(has(self.userData) && has(self.userDataSecretRef))'
                   cpus:
-                    description: Virtual CPUs of each node.
+                    description: 'Virtual CPUs. Default: 1, and 2 on a control plane.'
                     maximum: 255
                     minimum: 1
                     type: integer
                     x-kubernetes-validations:
                     - message: kubeadm needs 2 CPUs on a control plane; set 2 or more
                       rule: self >= 2
+                  dependsOn:
+                    description: LabNodes that must be Ready before this VM first boots.
+                    items:
+                      maxLength: 200
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                        rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                    maxItems: 32
+                    type: array
                   disk:
-                    description: Root disk of each node, such as 20Gi. Only what a node writes takes space on the host.
+                    description: 'The root disk. Only what the VM writes takes space on the host. Default: 20Gi.'
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a size with a unit, such as 2Gi or 512Mi (not 2GB, and not a bare number)
                       rule: type(self) == string && isQuantity(self)
                     - message: must be at least 64Mi; write the unit, as in 2048Mi or 2Gi
                       rule: type(self) != string || !isQuantity(self) || !quantity(self).isLessThan(quantity('64Mi'))
+                  endpoint:
+                    description: 'The API''s address. A bare IPv4 address is a free one, which the control planes then hold; `HOST:PORT` is your own load balancer. Needed on an existing network. Default: a free address of the subnet.'
+                    maxLength: 260
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an IPv4 address, or a host and port such as lb.example.com:6443
+                      rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?(:[1-9][0-9]{0,4})?$')
+                  extraDisks:
+                    description: More disks, empty at first. A Linux guest finds each as `/dev/disk/by-id/virtio-<name>`.
+                    items:
+                      properties:
+                        deletionPolicy:
+                          description: 'With Retain, the disk outlives its LabNode, and a new LabNode of the same name gets it back. Default: Delete.'
+                          enum:
+                          - Delete
+                          - Retain
+                          type: string
+                        name:
+                          description: The disk's name, which is also its serial number.
+                          maxLength: 15
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be at most 15 lower-case letters, digits and '-', starting with a letter
+                            rule: self.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
+                        size:
+                          description: Such as 100Gi. It can grow, and never shrink.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a size with a unit, such as 2Gi or 512Mi (not 2GB, and not a bare number)
+                            rule: type(self) == string && isQuantity(self)
+                          - message: must be at least 64Mi; write the unit, as in 2048Mi or 2Gi
+                            rule: type(self) != string || !isQuantity(self) || !quantity(self).isLessThan(quantity('64Mi'))
+                      required:
+                      - name
+                      - size
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  firmware:
+                    description: 'Default: BIOS, except on arm64, which has only UEFI.'
+                    enum:
+                    - BIOS
+                    - UEFI
+                    type: string
+                  graphics:
+                    description: A graphical console, on the host's loopback address. There is always a serial console.
+                    enum:
+                    - VNC
+                    - SPICE
+                    type: string
+                  host:
+                    description: 'Where the VM runs. Default: with its cluster or its LabNetworks, else on the host named default.'
+                    properties:
+                      name:
+                        description: A LabHost's name.
+                        maxLength: 200
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                          rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                      selector:
+                        description: Of the LabHosts with these labels, the one with the most free memory is chosen, once.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector requirements. The requirements are ANDed.
+                            items:
+                              description: A label selector requirement is a selector that contains values, a key, and an operator that relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector applies to.
+                                  type: string
+                                operator:
+                                  description: operator represents a key's relationship to a set of values. Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: values is an array of string values. If the operator is In or NotIn, the values array must be non-empty. If the operator is Exists or DoesNotExist, the values array must be empty. This array is replaced during a strategic merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels map is equivalent to an element of matchExpressions, whose key field is "key", the operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of name and selector
+                      rule: has(self.name) != has(self.selector)
+                  image:
+                    description: 'A LabImage in this namespace, else a catalogue name such as debian-13. Default: the cluster''s, else the operator''s.'
+                    maxLength: 200
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                  interfaces:
+                    description: 'Network interfaces. In a pool they follow eth0, which is on the cluster''s network. Default for a plain VM: one, with DHCP on libvirt''s `default` network.'
+                    items:
+                      properties:
+                        address:
+                          description: A static address. The prefix length may be left out where the network has a subnet.
+                          maxLength: 43
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be an IPv4 address with an optional prefix length, such as 192.168.100.10/24
+                            rule: self.matches('^((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])[.]){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?$')
+                        dhcp:
+                          description: 'Default: true for an interface with no address and no VLANs, on a network that has DHCP. Otherwise false.'
+                          type: boolean
+                        gateway:
+                          description: The default route. Without one anywhere, the first interface on a network with a way out provides it.
+                          maxLength: 39
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be an IPv4 address, such as 192.168.100.10
+                            rule: isIP(self) && ip(self).family() == 4
+                        mac:
+                          description: 'A fixed MAC address. Default: one derived from the VM''s id.'
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a unicast MAC address in quotes, such as "52:54:00:fe:80:07"
+                            rule: self.matches('^[0-9a-fA-F][02468aceACE](:[0-9a-fA-F]{2}){5}$')
+                        name:
+                          description: The interface's name in the guest.
+                          maxLength: 15
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be at most 15 lower-case letters, digits and '-', starting with a letter
+                            rule: self.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
+                        nameservers:
+                          description: 'DNS servers. Default: the network''s.'
+                          items:
+                            maxLength: 39
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an IPv4 address, such as 192.168.100.10
+                              rule: isIP(self) && ip(self).family() == 4
+                          maxItems: 3
+                          type: array
+                        network:
+                          description: A LabNetwork in this namespace, or `default` for libvirt's default network.
+                          maxLength: 200
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                        routes:
+                          description: More routes.
+                          items:
+                            properties:
+                              to:
+                                description: The destination.
+                                maxLength: 43
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be an IPv4 range written with its first address, such as 192.168.100.0/24
+                                  rule: isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self) == cidr(self).masked()
+                              via:
+                                description: The next hop.
+                                maxLength: 39
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be an IPv4 address, such as 192.168.100.10
+                                  rule: isIP(self) && ip(self).family() == 4
+                            required:
+                            - to
+                            - via
+                            type: object
+                          maxItems: 8
+                          type: array
+                        vlans:
+                          description: VLANs, tagged in the guest. Each is named `<interface>.<id>` there.
+                          items:
+                            properties:
+                              address:
+                                description: A static address. The prefix length may be left out where the network has a subnet.
+                                maxLength: 43
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be an IPv4 address with an optional prefix length, such as 192.168.100.10/24
+                                  rule: self.matches('^((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])[.]){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?$')
+                              dhcp:
+                                description: 'Default: true for an interface with no address and no VLANs, on a network that has DHCP. Otherwise false.'
+                                type: boolean
+                              gateway:
+                                description: The default route. Without one anywhere, the first interface on a network with a way out provides it.
+                                maxLength: 39
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be an IPv4 address, such as 192.168.100.10
+                                  rule: isIP(self) && ip(self).family() == 4
+                              id:
+                                description: The tag.
+                                maximum: 4094
+                                minimum: 1
+                                type: integer
+                              nameservers:
+                                description: 'DNS servers. Default: the network''s.'
+                                items:
+                                  maxLength: 39
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be an IPv4 address, such as 192.168.100.10
+                                    rule: isIP(self) && ip(self).family() == 4
+                                maxItems: 3
+                                type: array
+                              routes:
+                                description: More routes.
+                                items:
+                                  properties:
+                                    to:
+                                      description: The destination.
+                                      maxLength: 43
+                                      type: string
+                                      x-kubernetes-validations:
+                                      - message: must be an IPv4 range written with its first address, such as 192.168.100.0/24
+                                        rule: isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self) == cidr(self).masked()
+                                    via:
+                                      description: The next hop.
+                                      maxLength: 39
+                                      type: string
+                                      x-kubernetes-validations:
+                                      - message: must be an IPv4 address, such as 192.168.100.10
+                                        rule: isIP(self) && ip(self).family() == 4
+                                  required:
+                                  - to
+                                  - via
+                                  type: object
+                                maxItems: 8
+                                type: array
+                            required:
+                            - id
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set address or dhcp, not both
+                              rule: '!(has(self.address) && self.?dhcp.orValue(false))'
+                          maxItems: 16
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - id
+                          x-kubernetes-list-type: map
+                      required:
+                      - name
+                      - network
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set address or dhcp, not both
+                        rule: '!(has(self.address) && self.?dhcp.orValue(false))'
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
                   labels:
                     additionalProperties:
                       type: string
                     description: Labels for the Kubernetes Nodes.
                     type: object
                   memory:
-                    description: Memory of each node, such as 2Gi.
+                    description: 'Memory. Default: 1Gi, and 2Gi on a control plane.'
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a size with a unit, such as 2Gi or 512Mi (not 2GB, and not a bare number)
@@ -337,16 +653,68 @@ spec:
                       rule: type(self) != string || !isQuantity(self) || !quantity(self).isLessThan(quantity('64Mi'))
                     - message: kubeadm needs 2Gi on a control plane; set 2Gi or more
                       rule: type(self) != string || !isQuantity(self) || !quantity(self).isLessThan(quantity('2Gi'))
+                  nodes:
+                    description: Pins the name, MAC and address of the pool's first nodes, in order.
+                    items:
+                      properties:
+                        address:
+                          description: 'The address of its first interface. Default: a free one, or DHCP on an existing network.'
+                          maxLength: 43
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be an IPv4 address with an optional prefix length, such as 192.168.100.10/24
+                            rule: self.matches('^((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])[.]){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?$')
+                        mac:
+                          description: The MAC address of its first interface.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a unicast MAC address in quotes, such as "52:54:00:fe:80:07"
+                            rule: self.matches('^[0-9a-fA-F][02468aceACE](:[0-9a-fA-F]{2}){5}$')
+                        name:
+                          description: The node's name and hostname.
+                          maxLength: 200
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                      type: object
+                    maxItems: 100
+                    type: array
+                  os:
+                    description: 'The guest''s operating system. Default: linux.'
+                    enum:
+                    - linux
+                    - windows
+                    type: string
+                    x-kubernetes-validations:
+                    - message: a control plane runs Linux; put Windows nodes in a pool
+                      rule: self == 'linux'
+                  passwordSecretRef:
+                    description: A Secret with the console password of the user `lab`. The key defaults to `password`, or to the only key.
+                    properties:
+                      key:
+                        description: The key that holds the text.
+                        maxLength: 253
+                        type: string
+                      name:
+                        description: The object's name, in this namespace.
+                        maxLength: 200
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                          rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                    required:
+                    - name
+                    type: object
                   replicas:
-                    description: How many nodes.
+                    description: 'How many nodes. Default: as many as `nodes` lists, if it lists any.'
                     maximum: 100
                     minimum: 0
                     type: integer
                     x-kubernetes-validations:
-                    - message: must be odd, because etcd needs a majority; set 1
-                      rule: self % 2 == 1
-                    - message: only one control plane is supported; set 1
-                      rule: self % 2 == 0 || self == 1
+                    - message: must be odd, because etcd needs a majority; set 1, 3 or 5
+                      rule: self in [1, 3, 5]
                   taints:
                     description: Taints for the Kubernetes Nodes.
                     items:
@@ -375,6 +743,57 @@ spec:
                     maxItems: 16
                     type: array
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .nodes
+                  message: must be odd in number, because etcd needs a majority; list 1, 3 or 5, or set replicas
+                  rule: has(self.replicas) || !has(self.nodes) || size(self.nodes) in [0, 1, 3, 5]
+                - fieldPath: .nodes
+                  message: lists more nodes than replicas; raise replicas, or remove entries from the end
+                  rule: '!has(self.nodes) || !has(self.replicas) || size(self.nodes) <= self.replicas'
+              host:
+                description: 'Where the cluster runs, unless a pool says otherwise. Default: with its network, else on the host named default.'
+                properties:
+                  name:
+                    description: A LabHost's name.
+                    maxLength: 200
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                  selector:
+                    description: Of the LabHosts with these labels, the one with the most free memory is chosen, once.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector requirements. The requirements are ANDed.
+                        items:
+                          description: A label selector requirement is a selector that contains values, a key, and an operator that relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector applies to.
+                              type: string
+                            operator:
+                              description: operator represents a key's relationship to a set of values. Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: values is an array of string values. If the operator is In or NotIn, the values array must be non-empty. If the operator is Exists or DoesNotExist, the values array must be empty. This array is replaced during a strategic merge patch.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels map is equivalent to an element of matchExpressions, whose key field is "key", the operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of name and selector
+                  rule: has(self.name) != has(self.selector)
               image:
                 description: 'A LabImage in this namespace, else a catalogue name such as ubuntu-24.04. Default: the operator''s.'
                 maxLength: 200
@@ -565,7 +984,7 @@ spec:
                     type: array
                 type: object
               network:
-                description: The lab's NAT network, and the ranges inside the cluster.
+                description: The nodes' network, and the ranges inside the cluster.
                 properties:
                   cidr:
                     description: 'The nodes'' subnet, from /16 to /27. Default: a free /24.'
@@ -578,6 +997,13 @@ spec:
                       rule: '!isCIDR(self) || cidr(self).prefixLength() >= 16 && cidr(self).prefixLength() <= 27'
                   domain:
                     description: 'The DNS domain of the nodes. Default: k8s.local.'
+                    maxLength: 200
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                  name:
+                    description: A LabNetwork in this namespace, in place of a network of the cluster's own.
                     maxLength: 200
                     type: string
                     x-kubernetes-validations:
@@ -603,6 +1029,8 @@ spec:
                       rule: '!isCIDR(self) || cidr(self).prefixLength() >= 12 && cidr(self).prefixLength() <= 24'
                 type: object
                 x-kubernetes-validations:
+                - message: set name, or cidr and domain, not both; a LabNetwork has its own
+                  rule: '!has(self.name) || !(has(self.cidr) || has(self.domain))'
                 - fieldPath: .cidr
                   message: overlaps podCIDR (by default 10.244.0.0/16); move one of them
                   rule: '[self.?cidr.orValue('''')].all(a, [self.?podCIDR.orValue(''10.244.0.0/16'')].all(b, !isCIDR(a) || !isCIDR(b) || !cidr(a).containsIP(cidr(b).ip()) && !cidr(b).containsIP(cidr(a).ip())))'
@@ -616,26 +1044,328 @@ spec:
                 description: More workers, in pools of their own size. A pool has one node by default.
                 items:
                   properties:
+                    cloudInit:
+                      description: Your own cloud-init. It is read when the VM is made. In a pool it replaces the cluster's.
+                      properties:
+                        networkConfig:
+                          description: A cloud-init network configuration, version 1 or 2, in place of the one that follows from the interfaces.
+                          maxLength: 65536
+                          type: string
+                        userData:
+                          description: A `#cloud-config` document, a `#!` script or a MIME multipart message. It runs at the first boot, along with the operator's own set-up.
+                          maxLength: 524288
+                          type: string
+                        userDataSecretRef:
+                          description: The same, from a Secret in this namespace. The key defaults to `userData`, or to the Secret's only key.
+                          properties:
+                            key:
+                              description: The key that holds the text.
+                              maxLength: 253
+                              type: string
+                            name:
+                              description: The object's name, in this namespace.
+                              maxLength: 200
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                                rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                          required:
+                          - name
+                          type: object
+                        wait:
+                          description: Set this to false for an image without cloud-init. The VM is then Ready once it runs.
+                          type: boolean
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set userData or userDataSecretRef, not both
+                        rule: '!(has(self.userData) && has(self.userDataSecretRef))'
                     cpus:
-                      description: Virtual CPUs of each node.
+                      description: 'Virtual CPUs. Default: 1, and 2 on a control plane.'
                       maximum: 255
                       minimum: 1
                       type: integer
+                    dependsOn:
+                      description: LabNodes that must be Ready before this VM first boots.
+                      items:
+                        maxLength: 200
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                          rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                      maxItems: 32
+                      type: array
                     disk:
-                      description: Root disk of each node, such as 20Gi. Only what a node writes takes space on the host.
+                      description: 'The root disk. Only what the VM writes takes space on the host. Default: 20Gi.'
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
                       - message: must be a size with a unit, such as 2Gi or 512Mi (not 2GB, and not a bare number)
                         rule: type(self) == string && isQuantity(self)
                       - message: must be at least 64Mi; write the unit, as in 2048Mi or 2Gi
                         rule: type(self) != string || !isQuantity(self) || !quantity(self).isLessThan(quantity('64Mi'))
+                    extraDisks:
+                      description: More disks, empty at first. A Linux guest finds each as `/dev/disk/by-id/virtio-<name>`.
+                      items:
+                        properties:
+                          deletionPolicy:
+                            description: 'With Retain, the disk outlives its LabNode, and a new LabNode of the same name gets it back. Default: Delete.'
+                            enum:
+                            - Delete
+                            - Retain
+                            type: string
+                          name:
+                            description: The disk's name, which is also its serial number.
+                            maxLength: 15
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be at most 15 lower-case letters, digits and '-', starting with a letter
+                              rule: self.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
+                          size:
+                            description: Such as 100Gi. It can grow, and never shrink.
+                            maxLength: 32
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a size with a unit, such as 2Gi or 512Mi (not 2GB, and not a bare number)
+                              rule: type(self) == string && isQuantity(self)
+                            - message: must be at least 64Mi; write the unit, as in 2048Mi or 2Gi
+                              rule: type(self) != string || !isQuantity(self) || !quantity(self).isLessThan(quantity('64Mi'))
+                        required:
+                        - name
+                        - size
+                        type: object
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                    firmware:
+                      description: 'Default: BIOS, except on arm64, which has only UEFI.'
+                      enum:
+                      - BIOS
+                      - UEFI
+                      type: string
+                    graphics:
+                      description: A graphical console, on the host's loopback address. There is always a serial console.
+                      enum:
+                      - VNC
+                      - SPICE
+                      type: string
+                    host:
+                      description: 'Where the VM runs. Default: with its cluster or its LabNetworks, else on the host named default.'
+                      properties:
+                        name:
+                          description: A LabHost's name.
+                          maxLength: 200
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                        selector:
+                          description: Of the LabHosts with these labels, the one with the most free memory is chosen, once.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector requirements. The requirements are ANDed.
+                              items:
+                                description: A label selector requirement is a selector that contains values, a key, and an operator that relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector applies to.
+                                    type: string
+                                  operator:
+                                    description: operator represents a key's relationship to a set of values. Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: values is an array of string values. If the operator is In or NotIn, the values array must be non-empty. If the operator is Exists or DoesNotExist, the values array must be empty. This array is replaced during a strategic merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels map is equivalent to an element of matchExpressions, whose key field is "key", the operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of name and selector
+                        rule: has(self.name) != has(self.selector)
+                    image:
+                      description: 'A LabImage in this namespace, else a catalogue name such as debian-13. Default: the cluster''s, else the operator''s.'
+                      maxLength: 200
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                        rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                    interfaces:
+                      description: 'Network interfaces. In a pool they follow eth0, which is on the cluster''s network. Default for a plain VM: one, with DHCP on libvirt''s `default` network.'
+                      items:
+                        properties:
+                          address:
+                            description: A static address. The prefix length may be left out where the network has a subnet.
+                            maxLength: 43
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an IPv4 address with an optional prefix length, such as 192.168.100.10/24
+                              rule: self.matches('^((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])[.]){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?$')
+                          dhcp:
+                            description: 'Default: true for an interface with no address and no VLANs, on a network that has DHCP. Otherwise false.'
+                            type: boolean
+                          gateway:
+                            description: The default route. Without one anywhere, the first interface on a network with a way out provides it.
+                            maxLength: 39
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an IPv4 address, such as 192.168.100.10
+                              rule: isIP(self) && ip(self).family() == 4
+                          mac:
+                            description: 'A fixed MAC address. Default: one derived from the VM''s id.'
+                            maxLength: 32
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a unicast MAC address in quotes, such as "52:54:00:fe:80:07"
+                              rule: self.matches('^[0-9a-fA-F][02468aceACE](:[0-9a-fA-F]{2}){5}$')
+                          name:
+                            description: The interface's name in the guest.
+                            maxLength: 15
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be at most 15 lower-case letters, digits and '-', starting with a letter
+                              rule: self.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
+                          nameservers:
+                            description: 'DNS servers. Default: the network''s.'
+                            items:
+                              maxLength: 39
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be an IPv4 address, such as 192.168.100.10
+                                rule: isIP(self) && ip(self).family() == 4
+                            maxItems: 3
+                            type: array
+                          network:
+                            description: A LabNetwork in this namespace, or `default` for libvirt's default network.
+                            maxLength: 200
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                              rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                          routes:
+                            description: More routes.
+                            items:
+                              properties:
+                                to:
+                                  description: The destination.
+                                  maxLength: 43
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be an IPv4 range written with its first address, such as 192.168.100.0/24
+                                    rule: isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self) == cidr(self).masked()
+                                via:
+                                  description: The next hop.
+                                  maxLength: 39
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be an IPv4 address, such as 192.168.100.10
+                                    rule: isIP(self) && ip(self).family() == 4
+                              required:
+                              - to
+                              - via
+                              type: object
+                            maxItems: 8
+                            type: array
+                          vlans:
+                            description: VLANs, tagged in the guest. Each is named `<interface>.<id>` there.
+                            items:
+                              properties:
+                                address:
+                                  description: A static address. The prefix length may be left out where the network has a subnet.
+                                  maxLength: 43
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be an IPv4 address with an optional prefix length, such as 192.168.100.10/24
+                                    rule: self.matches('^((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])[.]){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?$')
+                                dhcp:
+                                  description: 'Default: true for an interface with no address and no VLANs, on a network that has DHCP. Otherwise false.'
+                                  type: boolean
+                                gateway:
+                                  description: The default route. Without one anywhere, the first interface on a network with a way out provides it.
+                                  maxLength: 39
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be an IPv4 address, such as 192.168.100.10
+                                    rule: isIP(self) && ip(self).family() == 4
+                                id:
+                                  description: The tag.
+                                  maximum: 4094
+                                  minimum: 1
+                                  type: integer
+                                nameservers:
+                                  description: 'DNS servers. Default: the network''s.'
+                                  items:
+                                    maxLength: 39
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must be an IPv4 address, such as 192.168.100.10
+                                      rule: isIP(self) && ip(self).family() == 4
+                                  maxItems: 3
+                                  type: array
+                                routes:
+                                  description: More routes.
+                                  items:
+                                    properties:
+                                      to:
+                                        description: The destination.
+                                        maxLength: 43
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: must be an IPv4 range written with its first address, such as 192.168.100.0/24
+                                          rule: isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self) == cidr(self).masked()
+                                      via:
+                                        description: The next hop.
+                                        maxLength: 39
+                                        type: string
+                                        x-kubernetes-validations:
+                                        - message: must be an IPv4 address, such as 192.168.100.10
+                                          rule: isIP(self) && ip(self).family() == 4
+                                    required:
+                                    - to
+                                    - via
+                                    type: object
+                                  maxItems: 8
+                                  type: array
+                              required:
+                              - id
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set address or dhcp, not both
+                                rule: '!(has(self.address) && self.?dhcp.orValue(false))'
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - id
+                            x-kubernetes-list-type: map
+                        required:
+                        - name
+                        - network
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set address or dhcp, not both
+                          rule: '!(has(self.address) && self.?dhcp.orValue(false))'
+                      maxItems: 8
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
                     labels:
                       additionalProperties:
                         type: string
                       description: Labels for the Kubernetes Nodes.
                       type: object
                     memory:
-                      description: Memory of each node, such as 2Gi.
+                      description: 'Memory. Default: 1Gi, and 2Gi on a control plane.'
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
                       - message: must be a size with a unit, such as 2Gi or 512Mi (not 2GB, and not a bare number)
@@ -651,8 +1381,59 @@ spec:
                         rule: self.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
                       - message: cp and worker are taken; pick another name
                         rule: '!(self in [''cp'', ''worker''])'
+                    nodes:
+                      description: Pins the name, MAC and address of the pool's first nodes, in order.
+                      items:
+                        properties:
+                          address:
+                            description: 'The address of its first interface. Default: a free one, or DHCP on an existing network.'
+                            maxLength: 43
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an IPv4 address with an optional prefix length, such as 192.168.100.10/24
+                              rule: self.matches('^((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])[.]){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?$')
+                          mac:
+                            description: The MAC address of its first interface.
+                            maxLength: 32
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a unicast MAC address in quotes, such as "52:54:00:fe:80:07"
+                              rule: self.matches('^[0-9a-fA-F][02468aceACE](:[0-9a-fA-F]{2}){5}$')
+                          name:
+                            description: The node's name and hostname.
+                            maxLength: 200
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                              rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                        type: object
+                      maxItems: 100
+                      type: array
+                    os:
+                      description: 'The guest''s operating system. Default: linux.'
+                      enum:
+                      - linux
+                      - windows
+                      type: string
+                    passwordSecretRef:
+                      description: A Secret with the console password of the user `lab`. The key defaults to `password`, or to the only key.
+                      properties:
+                        key:
+                          description: The key that holds the text.
+                          maxLength: 253
+                          type: string
+                        name:
+                          description: The object's name, in this namespace.
+                          maxLength: 200
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                      required:
+                      - name
+                      type: object
                     replicas:
-                      description: How many nodes.
+                      description: 'How many nodes. Default: as many as `nodes` lists, if it lists any.'
                       maximum: 100
                       minimum: 0
                       type: integer
@@ -686,6 +1467,10 @@ spec:
                   required:
                   - name
                   type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .nodes
+                    message: lists more nodes than replicas; raise replicas, or remove entries from the end
+                    rule: '!has(self.nodes) || !has(self.replicas) || size(self.nodes) <= self.replicas'
                 maxItems: 10
                 type: array
                 x-kubernetes-list-map-keys:
@@ -704,34 +1489,387 @@ spec:
               workers:
                 description: 'The workers. Default: two nodes with 1 CPU, 1Gi of memory and a 20Gi disk. With no worker in any pool, pods run on the control plane.'
                 properties:
+                  cloudInit:
+                    description: Your own cloud-init. It is read when the VM is made. In a pool it replaces the cluster's.
+                    properties:
+                      networkConfig:
+                        description: A cloud-init network configuration, version 1 or 2, in place of the one that follows from the interfaces.
+                        maxLength: 65536
+                        type: string
+                      userData:
+                        description: A `#cloud-config` document, a `#!` script or a MIME multipart message. It runs at the first boot, along with the operator's own set-up.
+                        maxLength: 524288
+                        type: string
+                      userDataSecretRef:
+                        description: The same, from a Secret in this namespace. The key defaults to `userData`, or to the Secret's only key.
+                        properties:
+                          key:
+                            description: The key that holds the text.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: The object's name, in this namespace.
+                            maxLength: 200
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                              rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                        required:
+                        - name
+                        type: object
+                      wait:
+                        description: Set this to false for an image without cloud-init. The VM is then Ready once it runs.
+                        type: boolean
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set userData or userDataSecretRef, not both
+                      rule: '!(has(self.userData) && has(self.userDataSecretRef))'
                   cpus:
-                    description: Virtual CPUs of each node.
+                    description: 'Virtual CPUs. Default: 1, and 2 on a control plane.'
                     maximum: 255
                     minimum: 1
                     type: integer
+                  dependsOn:
+                    description: LabNodes that must be Ready before this VM first boots.
+                    items:
+                      maxLength: 200
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                        rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                    maxItems: 32
+                    type: array
                   disk:
-                    description: Root disk of each node, such as 20Gi. Only what a node writes takes space on the host.
+                    description: 'The root disk. Only what the VM writes takes space on the host. Default: 20Gi.'
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a size with a unit, such as 2Gi or 512Mi (not 2GB, and not a bare number)
                       rule: type(self) == string && isQuantity(self)
                     - message: must be at least 64Mi; write the unit, as in 2048Mi or 2Gi
                       rule: type(self) != string || !isQuantity(self) || !quantity(self).isLessThan(quantity('64Mi'))
+                  extraDisks:
+                    description: More disks, empty at first. A Linux guest finds each as `/dev/disk/by-id/virtio-<name>`.
+                    items:
+                      properties:
+                        deletionPolicy:
+                          description: 'With Retain, the disk outlives its LabNode, and a new LabNode of the same name gets it back. Default: Delete.'
+                          enum:
+                          - Delete
+                          - Retain
+                          type: string
+                        name:
+                          description: The disk's name, which is also its serial number.
+                          maxLength: 15
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be at most 15 lower-case letters, digits and '-', starting with a letter
+                            rule: self.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
+                        size:
+                          description: Such as 100Gi. It can grow, and never shrink.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a size with a unit, such as 2Gi or 512Mi (not 2GB, and not a bare number)
+                            rule: type(self) == string && isQuantity(self)
+                          - message: must be at least 64Mi; write the unit, as in 2048Mi or 2Gi
+                            rule: type(self) != string || !isQuantity(self) || !quantity(self).isLessThan(quantity('64Mi'))
+                      required:
+                      - name
+                      - size
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  firmware:
+                    description: 'Default: BIOS, except on arm64, which has only UEFI.'
+                    enum:
+                    - BIOS
+                    - UEFI
+                    type: string
+                  graphics:
+                    description: A graphical console, on the host's loopback address. There is always a serial console.
+                    enum:
+                    - VNC
+                    - SPICE
+                    type: string
+                  host:
+                    description: 'Where the VM runs. Default: with its cluster or its LabNetworks, else on the host named default.'
+                    properties:
+                      name:
+                        description: A LabHost's name.
+                        maxLength: 200
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                          rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                      selector:
+                        description: Of the LabHosts with these labels, the one with the most free memory is chosen, once.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector requirements. The requirements are ANDed.
+                            items:
+                              description: A label selector requirement is a selector that contains values, a key, and an operator that relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector applies to.
+                                  type: string
+                                operator:
+                                  description: operator represents a key's relationship to a set of values. Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: values is an array of string values. If the operator is In or NotIn, the values array must be non-empty. If the operator is Exists or DoesNotExist, the values array must be empty. This array is replaced during a strategic merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels map is equivalent to an element of matchExpressions, whose key field is "key", the operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of name and selector
+                      rule: has(self.name) != has(self.selector)
+                  image:
+                    description: 'A LabImage in this namespace, else a catalogue name such as debian-13. Default: the cluster''s, else the operator''s.'
+                    maxLength: 200
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                  interfaces:
+                    description: 'Network interfaces. In a pool they follow eth0, which is on the cluster''s network. Default for a plain VM: one, with DHCP on libvirt''s `default` network.'
+                    items:
+                      properties:
+                        address:
+                          description: A static address. The prefix length may be left out where the network has a subnet.
+                          maxLength: 43
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be an IPv4 address with an optional prefix length, such as 192.168.100.10/24
+                            rule: self.matches('^((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])[.]){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?$')
+                        dhcp:
+                          description: 'Default: true for an interface with no address and no VLANs, on a network that has DHCP. Otherwise false.'
+                          type: boolean
+                        gateway:
+                          description: The default route. Without one anywhere, the first interface on a network with a way out provides it.
+                          maxLength: 39
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be an IPv4 address, such as 192.168.100.10
+                            rule: isIP(self) && ip(self).family() == 4
+                        mac:
+                          description: 'A fixed MAC address. Default: one derived from the VM''s id.'
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a unicast MAC address in quotes, such as "52:54:00:fe:80:07"
+                            rule: self.matches('^[0-9a-fA-F][02468aceACE](:[0-9a-fA-F]{2}){5}$')
+                        name:
+                          description: The interface's name in the guest.
+                          maxLength: 15
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be at most 15 lower-case letters, digits and '-', starting with a letter
+                            rule: self.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
+                        nameservers:
+                          description: 'DNS servers. Default: the network''s.'
+                          items:
+                            maxLength: 39
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an IPv4 address, such as 192.168.100.10
+                              rule: isIP(self) && ip(self).family() == 4
+                          maxItems: 3
+                          type: array
+                        network:
+                          description: A LabNetwork in this namespace, or `default` for libvirt's default network.
+                          maxLength: 200
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                        routes:
+                          description: More routes.
+                          items:
+                            properties:
+                              to:
+                                description: The destination.
+                                maxLength: 43
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be an IPv4 range written with its first address, such as 192.168.100.0/24
+                                  rule: isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self) == cidr(self).masked()
+                              via:
+                                description: The next hop.
+                                maxLength: 39
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be an IPv4 address, such as 192.168.100.10
+                                  rule: isIP(self) && ip(self).family() == 4
+                            required:
+                            - to
+                            - via
+                            type: object
+                          maxItems: 8
+                          type: array
+                        vlans:
+                          description: VLANs, tagged in the guest. Each is named `<interface>.<id>` there.
+                          items:
+                            properties:
+                              address:
+                                description: A static address. The prefix length may be left out where the network has a subnet.
+                                maxLength: 43
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be an IPv4 address with an optional prefix length, such as 192.168.100.10/24
+                                  rule: self.matches('^((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])[.]){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?$')
+                              dhcp:
+                                description: 'Default: true for an interface with no address and no VLANs, on a network that has DHCP. Otherwise false.'
+                                type: boolean
+                              gateway:
+                                description: The default route. Without one anywhere, the first interface on a network with a way out provides it.
+                                maxLength: 39
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be an IPv4 address, such as 192.168.100.10
+                                  rule: isIP(self) && ip(self).family() == 4
+                              id:
+                                description: The tag.
+                                maximum: 4094
+                                minimum: 1
+                                type: integer
+                              nameservers:
+                                description: 'DNS servers. Default: the network''s.'
+                                items:
+                                  maxLength: 39
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be an IPv4 address, such as 192.168.100.10
+                                    rule: isIP(self) && ip(self).family() == 4
+                                maxItems: 3
+                                type: array
+                              routes:
+                                description: More routes.
+                                items:
+                                  properties:
+                                    to:
+                                      description: The destination.
+                                      maxLength: 43
+                                      type: string
+                                      x-kubernetes-validations:
+                                      - message: must be an IPv4 range written with its first address, such as 192.168.100.0/24
+                                        rule: isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self) == cidr(self).masked()
+                                    via:
+                                      description: The next hop.
+                                      maxLength: 39
+                                      type: string
+                                      x-kubernetes-validations:
+                                      - message: must be an IPv4 address, such as 192.168.100.10
+                                        rule: isIP(self) && ip(self).family() == 4
+                                  required:
+                                  - to
+                                  - via
+                                  type: object
+                                maxItems: 8
+                                type: array
+                            required:
+                            - id
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set address or dhcp, not both
+                              rule: '!(has(self.address) && self.?dhcp.orValue(false))'
+                          maxItems: 16
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - id
+                          x-kubernetes-list-type: map
+                      required:
+                      - name
+                      - network
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set address or dhcp, not both
+                        rule: '!(has(self.address) && self.?dhcp.orValue(false))'
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
                   labels:
                     additionalProperties:
                       type: string
                     description: Labels for the Kubernetes Nodes.
                     type: object
                   memory:
-                    description: Memory of each node, such as 2Gi.
+                    description: 'Memory. Default: 1Gi, and 2Gi on a control plane.'
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a size with a unit, such as 2Gi or 512Mi (not 2GB, and not a bare number)
                       rule: type(self) == string && isQuantity(self)
                     - message: must be at least 64Mi; write the unit, as in 2048Mi or 2Gi
                       rule: type(self) != string || !isQuantity(self) || !quantity(self).isLessThan(quantity('64Mi'))
+                  nodes:
+                    description: Pins the name, MAC and address of the pool's first nodes, in order.
+                    items:
+                      properties:
+                        address:
+                          description: 'The address of its first interface. Default: a free one, or DHCP on an existing network.'
+                          maxLength: 43
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be an IPv4 address with an optional prefix length, such as 192.168.100.10/24
+                            rule: self.matches('^((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])[.]){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?$')
+                        mac:
+                          description: The MAC address of its first interface.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a unicast MAC address in quotes, such as "52:54:00:fe:80:07"
+                            rule: self.matches('^[0-9a-fA-F][02468aceACE](:[0-9a-fA-F]{2}){5}$')
+                        name:
+                          description: The node's name and hostname.
+                          maxLength: 200
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                      type: object
+                    maxItems: 100
+                    type: array
+                  os:
+                    description: 'The guest''s operating system. Default: linux.'
+                    enum:
+                    - linux
+                    - windows
+                    type: string
+                  passwordSecretRef:
+                    description: A Secret with the console password of the user `lab`. The key defaults to `password`, or to the only key.
+                    properties:
+                      key:
+                        description: The key that holds the text.
+                        maxLength: 253
+                        type: string
+                      name:
+                        description: The object's name, in this namespace.
+                        maxLength: 200
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                          rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                    required:
+                    - name
+                    type: object
                   replicas:
-                    description: How many nodes.
+                    description: 'How many nodes. Default: as many as `nodes` lists, if it lists any.'
                     maximum: 100
                     minimum: 0
                     type: integer
@@ -763,8 +1901,15 @@ spec:
                     maxItems: 16
                     type: array
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .nodes
+                  message: lists more nodes than replicas; raise replicas, or remove entries from the end
+                  rule: '!has(self.nodes) || !has(self.replicas) || size(self.nodes) <= self.replicas'
             type: object
             x-kubernetes-validations:
+            - fieldPath: .cni
+              message: the bridge CNI cannot serve Windows nodes; set type to calico or flannel
+              rule: self.?cni.?type.orValue('bridge') != 'bridge' || self.?workers.?os.orValue('linux') == 'linux' && (!has(self.pools) || self.pools.all(pool, pool.?os.orValue('linux') == 'linux'))
             - fieldPath: .network.podCIDR
               message: cannot change; set it back, or delete this object and create it again
               rule: self.?network.?podCIDR.orValue('10.244.0.0/16') in [oldSelf.?network.?podCIDR.orValue('10.244.0.0/16')]
@@ -785,9 +1930,11 @@ spec:
               acceleration:
                 description: KVM, or Emulation, which is many times slower.
                 type: string
-              base:
-                description: The base volume that the nodes start from. It is named by its content.
-                type: string
+              bases:
+                description: The base volumes that the nodes start from. They are named by their content.
+                items:
+                  type: string
+                type: array
               conditions:
                 description: Ready, Reconciling and Stalled, and on a LabCluster one condition for each stage.
                 items:
@@ -827,6 +1974,9 @@ spec:
               endpoint:
                 description: The API's address on the lab's network. It is set once the VMs have been planned.
                 type: string
+              host:
+                description: The LabHost that the cluster was placed on.
+                type: string
               initialized:
                 description: Whether `kubeadm init` has succeeded.
                 type: boolean
@@ -862,6 +2012,18 @@ spec:
         x-kubernetes-validations:
         - message: metadata.name must be at most 40 lower-case letters, digits and '-'
           rule: size(self.metadata.name) <= 40 && self.metadata.name.matches('^[-a-z0-9]+$')
+        - fieldPath: .spec.host
+          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?host in [oldSelf.spec.?host]'
+        - fieldPath: .spec.controlPlane.endpoint
+          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?endpoint in [oldSelf.spec.?controlPlane.?endpoint]'
+        - fieldPath: .spec.controlPlane.replicas
+          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?replicas.orValue(1) in [oldSelf.spec.?controlPlane.?replicas.orValue(1)]'
+        - fieldPath: .spec.network.name
+          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?network.?name in [oldSelf.spec.?network.?name]'
         - fieldPath: .spec.network.cidr
           message: cannot change once the network exists; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?subnet.hasValue() || self.spec.?network.?cidr.orValue(oldSelf.status.subnet) in [oldSelf.spec.?network.?cidr.orValue(oldSelf.status.subnet)]'
@@ -877,6 +2039,24 @@ spec:
         - fieldPath: .spec.mirrors.imageRepository
           message: cannot change once kubeadm init has run; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?initialized.hasValue() || self.spec.?mirrors.?imageRepository in [oldSelf.spec.?mirrors.?imageRepository]'
+        - fieldPath: .spec.controlPlane.image
+          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?image in [oldSelf.spec.?controlPlane.?image]'
+        - fieldPath: .spec.controlPlane.host
+          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?host in [oldSelf.spec.?controlPlane.?host]'
+        - fieldPath: .spec.controlPlane.os
+          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?os.orValue(''linux'') in [oldSelf.spec.?controlPlane.?os.orValue(''linux'')]'
+        - fieldPath: .spec.controlPlane.interfaces
+          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?interfaces in [oldSelf.spec.?controlPlane.?interfaces]'
+        - fieldPath: .spec.controlPlane.firmware
+          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?firmware.orValue(''BIOS'') in [oldSelf.spec.?controlPlane.?firmware.orValue(''BIOS'')]'
+        - fieldPath: .spec.controlPlane.graphics
+          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?graphics in [oldSelf.spec.?controlPlane.?graphics]'
         - fieldPath: .spec.controlPlane.cpus
           message: cannot change once the VMs are planned; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?cpus.orValue(2) in [oldSelf.spec.?controlPlane.?cpus.orValue(2)]'
@@ -886,6 +2066,27 @@ spec:
         - fieldPath: .spec.controlPlane.disk
           message: cannot change once the VMs are planned; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?disk.orValue(''20Gi'') in [oldSelf.spec.?controlPlane.?disk.orValue(''20Gi'')]'
+        - fieldPath: .spec.controlPlane.extraDisks
+          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?extraDisks in [oldSelf.spec.?controlPlane.?extraDisks]'
+        - fieldPath: .spec.workers.image
+          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?workers.?image in [oldSelf.spec.?workers.?image]'
+        - fieldPath: .spec.workers.host
+          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?workers.?host in [oldSelf.spec.?workers.?host]'
+        - fieldPath: .spec.workers.os
+          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?workers.?os.orValue(''linux'') in [oldSelf.spec.?workers.?os.orValue(''linux'')]'
+        - fieldPath: .spec.workers.interfaces
+          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?workers.?interfaces in [oldSelf.spec.?workers.?interfaces]'
+        - fieldPath: .spec.workers.firmware
+          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?workers.?firmware.orValue(''BIOS'') in [oldSelf.spec.?workers.?firmware.orValue(''BIOS'')]'
+        - fieldPath: .spec.workers.graphics
+          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?workers.?graphics in [oldSelf.spec.?workers.?graphics]'
         - fieldPath: .spec.workers.cpus
           message: cannot change once the VMs are planned; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?workers.?cpus.orValue(1) in [oldSelf.spec.?workers.?cpus.orValue(1)]'
@@ -895,6 +2096,27 @@ spec:
         - fieldPath: .spec.workers.disk
           message: cannot change once the VMs are planned; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?workers.?disk.orValue(''20Gi'') in [oldSelf.spec.?workers.?disk.orValue(''20Gi'')]'
+        - fieldPath: .spec.workers.extraDisks
+          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?workers.?extraDisks in [oldSelf.spec.?workers.?extraDisks]'
+        - fieldPath: .spec.pools
+          message: a pool's image cannot change once the VMs are planned; add a pool with another name, and remove this one
+          rule: '!oldSelf.?status.?endpoint.hasValue() || !has(self.spec.pools) || !has(oldSelf.spec.pools) || self.spec.pools.all(new, oldSelf.spec.pools.all(old, old.name != new.name || new.?image in [old.?image]))'
+        - fieldPath: .spec.pools
+          message: a pool's host cannot change once the VMs are planned; add a pool with another name, and remove this one
+          rule: '!oldSelf.?status.?endpoint.hasValue() || !has(self.spec.pools) || !has(oldSelf.spec.pools) || self.spec.pools.all(new, oldSelf.spec.pools.all(old, old.name != new.name || new.?host in [old.?host]))'
+        - fieldPath: .spec.pools
+          message: a pool's os cannot change once the VMs are planned; add a pool with another name, and remove this one
+          rule: '!oldSelf.?status.?endpoint.hasValue() || !has(self.spec.pools) || !has(oldSelf.spec.pools) || self.spec.pools.all(new, oldSelf.spec.pools.all(old, old.name != new.name || new.?os.orValue(''linux'') in [old.?os.orValue(''linux'')]))'
+        - fieldPath: .spec.pools
+          message: a pool's interfaces cannot change once the VMs are planned; add a pool with another name, and remove this one
+          rule: '!oldSelf.?status.?endpoint.hasValue() || !has(self.spec.pools) || !has(oldSelf.spec.pools) || self.spec.pools.all(new, oldSelf.spec.pools.all(old, old.name != new.name || new.?interfaces in [old.?interfaces]))'
+        - fieldPath: .spec.pools
+          message: a pool's firmware cannot change once the VMs are planned; add a pool with another name, and remove this one
+          rule: '!oldSelf.?status.?endpoint.hasValue() || !has(self.spec.pools) || !has(oldSelf.spec.pools) || self.spec.pools.all(new, oldSelf.spec.pools.all(old, old.name != new.name || new.?firmware.orValue(''BIOS'') in [old.?firmware.orValue(''BIOS'')]))'
+        - fieldPath: .spec.pools
+          message: a pool's graphics cannot change once the VMs are planned; add a pool with another name, and remove this one
+          rule: '!oldSelf.?status.?endpoint.hasValue() || !has(self.spec.pools) || !has(oldSelf.spec.pools) || self.spec.pools.all(new, oldSelf.spec.pools.all(old, old.name != new.name || new.?graphics in [old.?graphics]))'
         - fieldPath: .spec.pools
           message: a pool's cpus cannot change once the VMs are planned; add a pool with another name, and remove this one
           rule: '!oldSelf.?status.?endpoint.hasValue() || !has(self.spec.pools) || !has(oldSelf.spec.pools) || self.spec.pools.all(new, oldSelf.spec.pools.all(old, old.name != new.name || new.?cpus.orValue(1) in [old.?cpus.orValue(1)]))'
@@ -904,6 +2126,9 @@ spec:
         - fieldPath: .spec.pools
           message: a pool's disk cannot change once the VMs are planned; add a pool with another name, and remove this one
           rule: '!oldSelf.?status.?endpoint.hasValue() || !has(self.spec.pools) || !has(oldSelf.spec.pools) || self.spec.pools.all(new, oldSelf.spec.pools.all(old, old.name != new.name || new.?disk.orValue(''20Gi'') in [old.?disk.orValue(''20Gi'')]))'
+        - fieldPath: .spec.pools
+          message: a pool's extraDisks cannot change once the VMs are planned; add a pool with another name, and remove this one
+          rule: '!oldSelf.?status.?endpoint.hasValue() || !has(self.spec.pools) || !has(oldSelf.spec.pools) || self.spec.pools.all(new, oldSelf.spec.pools.all(old, old.name != new.name || new.?extraDisks in [old.?extraDisks]))'
     served: true
     storage: true
     subresources:

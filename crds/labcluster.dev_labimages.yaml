@@ -47,6 +47,10 @@ spec:
                   cloudInit:
                     description: Your own cloud-init, run in the VM that is baked.
                     properties:
+                      networkConfig:
+                        description: A cloud-init network configuration, version 1 or 2, in place of the one that follows from the interfaces.
+                        maxLength: 65536
+                        type: string
                       userData:
                         description: A `#cloud-config` document, a `#!` script or a MIME multipart message. It runs at the first boot, along with the operator's own set-up.
                         maxLength: 524288
@@ -68,6 +72,9 @@ spec:
                         required:
                         - name
                         type: object
+                      wait:
+                        description: Set this to false for an image without cloud-init. The VM is then Ready once it runs.
+                        type: boolean
                     type: object
                     x-kubernetes-validations:
                     - message: set userData or userDataSecretRef, not both
@@ -324,6 +331,19 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
                   rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+              host:
+                description: 'The LabHost that gets the image at once. Any other gets it when a VM there needs it. Default: the host named default.'
+                properties:
+                  name:
+                    description: The object's name.
+                    maxLength: 200
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                required:
+                - name
+                type: object
               sha256:
                 description: The checksum of the file as `url` serves it.
                 maxLength: 80
@@ -339,12 +359,12 @@ spec:
                 - message: must be an http:// or https:// URL with no spaces; percent-encode other characters
                   rule: self.matches('^https?://[!-~]+$')
               volume:
-                description: A volume that you put in the operator's storage pool. It is never changed or deleted.
+                description: A volume that you put in the operator's pool, or `POOL/VOLUME` with a grant on the LabHost. It is never changed.
                 maxLength: 255
                 type: string
                 x-kubernetes-validations:
-                - message: must be a volume's name in the pool, such as mine.qcow2, with no path or spaces
-                  rule: self.matches('^[A-Za-z0-9][-A-Za-z0-9._+]*$')
+                - message: must be a volume's name in the pool, such as mine.qcow2, or POOL/VOLUME, with no path or spaces
+                  rule: self.matches('^([A-Za-z0-9][-A-Za-z0-9._+]*/)?[A-Za-z0-9][-A-Za-z0-9._+]*$')
             type: object
             x-kubernetes-validations:
             - message: set exactly one of url, volume and catalogue

@@ -36,7 +36,7 @@ spec:
         description: A libvirt network for LabNodes.
         properties:
           spec:
-            description: 'The network that you want: NAT, with DHCP and DNS.'
+            description: The network that you want. By default it is NAT on a free subnet, with DHCP and DNS.
             properties:
               avoidCIDRs:
                 description: Ranges that a subnet chosen by the operator must stay out of.
@@ -48,22 +48,70 @@ spec:
                     rule: isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self) == cidr(self).masked()
                 maxItems: 16
                 type: array
+              bridge:
+                description: An existing bridge of the host's, in place of `mode`. It is never changed, and needs a grant on the LabHost.
+                maxLength: 15
+                pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$
+                type: string
               cidr:
-                description: 'The subnet, from /16 to /27. The host takes its first address, the rest of the first half is for static addresses, and DHCP serves the third quarter. Default: a free /24.'
+                description: 'The subnet, from /16 to /27. The host takes its first address, the rest of the first half is for static addresses, and DHCP serves the third quarter. Default: a free /24. On an existing network, it only describes the subnet.'
                 maxLength: 43
                 type: string
                 x-kubernetes-validations:
                 - message: must be an IPv4 range written with its first address, such as 192.168.100.0/24
                   rule: isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self) == cidr(self).masked()
-                - message: must have a prefix length from /16 to /27
-                  rule: '!isCIDR(self) || cidr(self).prefixLength() >= 16 && cidr(self).prefixLength() <= 27'
+              dhcp:
+                description: 'Whether the network has DHCP. Default: true wherever it can be.'
+                type: boolean
               domain:
-                description: 'The DNS domain. Every LabNode on the network resolves under it. Default: lab.internal.'
+                description: 'The DNS domain. The namespace''s networks that share one also share their names and records. Default: lab.internal.'
                 maxLength: 200
                 type: string
                 x-kubernetes-validations:
                 - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
                   rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+              gateway:
+                description: An existing network's router, for interfaces with static addresses.
+                maxLength: 39
+                type: string
+                x-kubernetes-validations:
+                - message: must be an IPv4 address, such as 192.168.100.10
+                  rule: isIP(self) && ip(self).family() == 4
+              host:
+                description: 'The LabHost that the network is on. A bridge is on every host that grants it. Default: the host named default.'
+                properties:
+                  name:
+                    description: The object's name.
+                    maxLength: 200
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                required:
+                - name
+                type: object
+              libvirtNetwork:
+                description: An existing libvirt network, in place of `mode`. It is never changed, and needs a grant unless it is `default`.
+                maxLength: 255
+                pattern: ^[A-Za-z0-9][-A-Za-z0-9._+]*$
+                type: string
+              mode:
+                description: 'How a network that the operator makes reaches the outside. Isolated without a `cidr` is a plain switch, on which the host has no address. Default: NAT.'
+                enum:
+                - NAT
+                - Routed
+                - Isolated
+                type: string
+              nameservers:
+                description: 'An existing network''s DNS servers, for interfaces with static addresses. Default: its gateway.'
+                items:
+                  maxLength: 39
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must be an IPv4 address, such as 192.168.100.10
+                    rule: isIP(self) && ip(self).family() == 4
+                maxItems: 3
+                type: array
               records:
                 description: More DNS records.
                 items:
@@ -89,6 +137,23 @@ spec:
                 maxItems: 256
                 type: array
             type: object
+            x-kubernetes-validations:
+            - message: set only one of mode, bridge and libvirtNetwork
+              rule: size([has(self.mode), has(self.bridge), has(self.libvirtNetwork)].filter(given, given)) <= 1
+            - fieldPath: .cidr
+              message: must have a prefix length from /16 to /27
+              rule: (has(self.bridge) || has(self.libvirtNetwork)) || !has(self.cidr) || !isCIDR(self.cidr) || cidr(self.cidr).prefixLength() >= 16 && cidr(self.cidr).prefixLength() <= 27
+            - message: gateway and nameservers describe an existing network; on others, set them on the interfaces
+              rule: (has(self.bridge) || has(self.libvirtNetwork)) || !(has(self.gateway) || has(self.nameservers))
+            - fieldPath: .records
+              message: an existing network is never changed, so it cannot serve records
+              rule: '!has(self.records) || !(has(self.bridge) || has(self.libvirtNetwork))'
+            - fieldPath: .dhcp
+              message: an isolated network needs a cidr for DHCP
+              rule: '!self.?dhcp.orValue(false) || !(self.?mode.orValue(''NAT'') == ''Isolated'' && !has(self.cidr))'
+            - fieldPath: .host
+              message: a bridge is on every host that grants it; leave host out
+              rule: '!(has(self.host) && has(self.bridge))'
           status:
             default:
               observedGeneration: -1
@@ -136,6 +201,23 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              dhcp:
+                description: Whether the network has DHCP.
+                type: boolean
+              domain:
+                description: The network's DNS domain.
+                type: string
+              gateway:
+                description: The default route, where the network has a way out.
+                type: string
+              host:
+                description: The LabHost that the network is on. A bridge has none.
+                type: string
+              nameservers:
+                description: The network's DNS servers.
+                items:
+                  type: string
+                type: array
               network:
                 description: The libvirt network's name.
                 type: string
@@ -156,10 +238,25 @@ spec:
           rule: size(self.metadata.name) <= 63 && self.metadata.name.matches('^[-a-z0-9]+$')
         - fieldPath: .spec.cidr
           message: cannot change once the network exists; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?cidr.hasValue() || self.spec.?cidr.orValue(oldSelf.status.cidr) in [oldSelf.spec.?cidr.orValue(oldSelf.status.cidr)]'
+          rule: '!oldSelf.?status.?network.hasValue() || self.spec.?cidr.orValue(oldSelf.status.?cidr.orValue('''')) in [oldSelf.spec.?cidr.orValue(oldSelf.status.?cidr.orValue(''''))]'
         - fieldPath: .spec.domain
           message: cannot change once the network exists; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?cidr.hasValue() || self.spec.?domain.orValue(''lab.internal'') in [oldSelf.spec.?domain.orValue(''lab.internal'')]'
+          rule: '!oldSelf.?status.?network.hasValue() || self.spec.?domain.orValue(''lab.internal'') in [oldSelf.spec.?domain.orValue(''lab.internal'')]'
+        - fieldPath: .spec.mode
+          message: cannot change once the network exists; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?network.hasValue() || self.spec.?mode.orValue(''NAT'') in [oldSelf.spec.?mode.orValue(''NAT'')]'
+        - fieldPath: .spec.bridge
+          message: cannot change once the network exists; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?network.hasValue() || self.spec.?bridge in [oldSelf.spec.?bridge]'
+        - fieldPath: .spec.libvirtNetwork
+          message: cannot change once the network exists; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?network.hasValue() || self.spec.?libvirtNetwork in [oldSelf.spec.?libvirtNetwork]'
+        - fieldPath: .spec.host
+          message: cannot change once the network exists; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?network.hasValue() || self.spec.?host in [oldSelf.spec.?host]'
+        - fieldPath: .spec.dhcp
+          message: cannot change once the network exists; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?network.hasValue() || self.spec.?dhcp in [oldSelf.spec.?dhcp]'
     served: true
     storage: true
     subresources:

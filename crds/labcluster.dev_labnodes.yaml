@@ -20,8 +20,12 @@ spec:
     - jsonPath: .spec.kubernetes.role
       name: Role
       type: string
-    - jsonPath: .status.addresses[0]
-      name: Address
+    - jsonPath: .status.addressList
+      name: Addresses
+      type: string
+    - jsonPath: .status.host
+      name: Host
+      priority: 1
       type: string
     - jsonPath: .status.domain
       name: Domain
@@ -46,8 +50,12 @@ spec:
             description: The VM that you want. Its hostname is the LabNode's name.
             properties:
               cloudInit:
-                description: Your own cloud-init. It is read when the VM is made.
+                description: Your own cloud-init. It is read when the VM is made. In a pool it replaces the cluster's.
                 properties:
+                  networkConfig:
+                    description: A cloud-init network configuration, version 1 or 2, in place of the one that follows from the interfaces.
+                    maxLength: 65536
+                    type: string
                   userData:
                     description: A `#cloud-config` document, a `#!` script or a MIME multipart message. It runs at the first boot, along with the operator's own set-up.
                     maxLength: 524288
@@ -69,15 +77,28 @@ spec:
                     required:
                     - name
                     type: object
+                  wait:
+                    description: Set this to false for an image without cloud-init. The VM is then Ready once it runs.
+                    type: boolean
                 type: object
                 x-kubernetes-validations:
                 - message: set userData or userDataSecretRef, not both
                   rule: '!(has(self.userData) && has(self.userDataSecretRef))'
               cpus:
-                description: 'Virtual CPUs. Default: 1.'
+                description: 'Virtual CPUs. Default: 1, and 2 on a control plane.'
                 maximum: 255
                 minimum: 1
                 type: integer
+              dependsOn:
+                description: LabNodes that must be Ready before this VM first boots.
+                items:
+                  maxLength: 200
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                    rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                maxItems: 32
+                type: array
               disk:
                 description: 'The root disk. Only what the VM writes takes space on the host. Default: 20Gi.'
                 x-kubernetes-int-or-string: true
@@ -86,24 +107,125 @@ spec:
                   rule: type(self) == string && isQuantity(self)
                 - message: must be at least 64Mi; write the unit, as in 2048Mi or 2Gi
                   rule: type(self) != string || !isQuantity(self) || !quantity(self).isLessThan(quantity('64Mi'))
+              extraDisks:
+                description: More disks, empty at first. A Linux guest finds each as `/dev/disk/by-id/virtio-<name>`.
+                items:
+                  properties:
+                    deletionPolicy:
+                      description: 'With Retain, the disk outlives its LabNode, and a new LabNode of the same name gets it back. Default: Delete.'
+                      enum:
+                      - Delete
+                      - Retain
+                      type: string
+                    name:
+                      description: The disk's name, which is also its serial number.
+                      maxLength: 15
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be at most 15 lower-case letters, digits and '-', starting with a letter
+                        rule: self.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
+                    size:
+                      description: Such as 100Gi. It can grow, and never shrink.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a size with a unit, such as 2Gi or 512Mi (not 2GB, and not a bare number)
+                        rule: type(self) == string && isQuantity(self)
+                      - message: must be at least 64Mi; write the unit, as in 2048Mi or 2Gi
+                        rule: type(self) != string || !isQuantity(self) || !quantity(self).isLessThan(quantity('64Mi'))
+                  required:
+                  - name
+                  - size
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              firmware:
+                description: 'Default: BIOS, except on arm64, which has only UEFI.'
+                enum:
+                - BIOS
+                - UEFI
+                type: string
+              graphics:
+                description: A graphical console, on the host's loopback address. There is always a serial console.
+                enum:
+                - VNC
+                - SPICE
+                type: string
+              host:
+                description: 'Where the VM runs. Default: with its cluster or its LabNetworks, else on the host named default.'
+                properties:
+                  name:
+                    description: A LabHost's name.
+                    maxLength: 200
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                  selector:
+                    description: Of the LabHosts with these labels, the one with the most free memory is chosen, once.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector requirements. The requirements are ANDed.
+                        items:
+                          description: A label selector requirement is a selector that contains values, a key, and an operator that relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector applies to.
+                              type: string
+                            operator:
+                              description: operator represents a key's relationship to a set of values. Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: values is an array of string values. If the operator is In or NotIn, the values array must be non-empty. If the operator is Exists or DoesNotExist, the values array must be empty. This array is replaced during a strategic merge patch.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels map is equivalent to an element of matchExpressions, whose key field is "key", the operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of name and selector
+                  rule: has(self.name) != has(self.selector)
               image:
-                description: 'A LabImage in this namespace, else a catalogue name such as debian-13. Default: the operator''s.'
+                description: 'A LabImage in this namespace, else a catalogue name such as debian-13. Default: the cluster''s, else the operator''s.'
                 maxLength: 200
                 type: string
                 x-kubernetes-validations:
                 - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
                   rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
               interfaces:
-                description: 'Network interfaces. The first carries the default route. Default: one, with DHCP on libvirt''s `default` network.'
+                description: 'Network interfaces. In a pool they follow eth0, which is on the cluster''s network. Default for a plain VM: one, with DHCP on libvirt''s `default` network.'
                 items:
                   properties:
                     address:
-                      description: 'A static address in the network''s subnet. Default: DHCP.'
+                      description: A static address. The prefix length may be left out where the network has a subnet.
                       maxLength: 43
                       type: string
                       x-kubernetes-validations:
                       - message: must be an IPv4 address with an optional prefix length, such as 192.168.100.10/24
                         rule: self.matches('^((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])[.]){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?$')
+                    dhcp:
+                      description: 'Default: true for an interface with no address and no VLANs, on a network that has DHCP. Otherwise false.'
+                      type: boolean
+                    gateway:
+                      description: The default route. Without one anywhere, the first interface on a network with a way out provides it.
+                      maxLength: 39
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an IPv4 address, such as 192.168.100.10
+                        rule: isIP(self) && ip(self).family() == 4
                     mac:
                       description: 'A fixed MAC address. Default: one derived from the VM''s id.'
                       maxLength: 32
@@ -118,6 +240,16 @@ spec:
                       x-kubernetes-validations:
                       - message: must be at most 15 lower-case letters, digits and '-', starting with a letter
                         rule: self.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
+                    nameservers:
+                      description: 'DNS servers. Default: the network''s.'
+                      items:
+                        maxLength: 39
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an IPv4 address, such as 192.168.100.10
+                          rule: isIP(self) && ip(self).family() == 4
+                      maxItems: 3
+                      type: array
                     network:
                       description: A LabNetwork in this namespace, or `default` for libvirt's default network.
                       maxLength: 200
@@ -125,10 +257,108 @@ spec:
                       x-kubernetes-validations:
                       - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
                         rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                    routes:
+                      description: More routes.
+                      items:
+                        properties:
+                          to:
+                            description: The destination.
+                            maxLength: 43
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an IPv4 range written with its first address, such as 192.168.100.0/24
+                              rule: isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self) == cidr(self).masked()
+                          via:
+                            description: The next hop.
+                            maxLength: 39
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an IPv4 address, such as 192.168.100.10
+                              rule: isIP(self) && ip(self).family() == 4
+                        required:
+                        - to
+                        - via
+                        type: object
+                      maxItems: 8
+                      type: array
+                    vlans:
+                      description: VLANs, tagged in the guest. Each is named `<interface>.<id>` there.
+                      items:
+                        properties:
+                          address:
+                            description: A static address. The prefix length may be left out where the network has a subnet.
+                            maxLength: 43
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an IPv4 address with an optional prefix length, such as 192.168.100.10/24
+                              rule: self.matches('^((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])[.]){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?$')
+                          dhcp:
+                            description: 'Default: true for an interface with no address and no VLANs, on a network that has DHCP. Otherwise false.'
+                            type: boolean
+                          gateway:
+                            description: The default route. Without one anywhere, the first interface on a network with a way out provides it.
+                            maxLength: 39
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an IPv4 address, such as 192.168.100.10
+                              rule: isIP(self) && ip(self).family() == 4
+                          id:
+                            description: The tag.
+                            maximum: 4094
+                            minimum: 1
+                            type: integer
+                          nameservers:
+                            description: 'DNS servers. Default: the network''s.'
+                            items:
+                              maxLength: 39
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be an IPv4 address, such as 192.168.100.10
+                                rule: isIP(self) && ip(self).family() == 4
+                            maxItems: 3
+                            type: array
+                          routes:
+                            description: More routes.
+                            items:
+                              properties:
+                                to:
+                                  description: The destination.
+                                  maxLength: 43
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be an IPv4 range written with its first address, such as 192.168.100.0/24
+                                    rule: isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self) == cidr(self).masked()
+                                via:
+                                  description: The next hop.
+                                  maxLength: 39
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be an IPv4 address, such as 192.168.100.10
+                                    rule: isIP(self) && ip(self).family() == 4
+                              required:
+                              - to
+                              - via
+                              type: object
+                            maxItems: 8
+                            type: array
+                        required:
+                        - id
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set address or dhcp, not both
+                          rule: '!(has(self.address) && self.?dhcp.orValue(false))'
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - id
+                      x-kubernetes-list-type: map
                   required:
                   - name
                   - network
                   type: object
+                  x-kubernetes-validations:
+                  - message: set address or dhcp, not both
+                    rule: '!(has(self.address) && self.?dhcp.orValue(false))'
                 maxItems: 8
                 type: array
                 x-kubernetes-list-map-keys:
@@ -385,6 +615,9 @@ spec:
                     - Worker
                     - Bake
                     type: string
+                  sharedEndpoint:
+                    description: Whether other control planes hold that address too.
+                    type: boolean
                   version:
                     description: The exact Kubernetes version.
                     maxLength: 32
@@ -398,13 +631,36 @@ spec:
                 - version
                 type: object
               memory:
-                description: 'Memory. Default: 1Gi.'
+                description: 'Memory. Default: 1Gi, and 2Gi on a control plane.'
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a size with a unit, such as 2Gi or 512Mi (not 2GB, and not a bare number)
                   rule: type(self) == string && isQuantity(self)
                 - message: must be at least 64Mi; write the unit, as in 2048Mi or 2Gi
                   rule: type(self) != string || !isQuantity(self) || !quantity(self).isLessThan(quantity('64Mi'))
+              os:
+                description: 'The guest''s operating system. Default: linux.'
+                enum:
+                - linux
+                - windows
+                type: string
+              passwordSecretRef:
+                description: A Secret with the console password of the user `lab`. The key defaults to `password`, or to the only key.
+                properties:
+                  key:
+                    description: The key that holds the text.
+                    maxLength: 253
+                    type: string
+                  name:
+                    description: The object's name, in this namespace.
+                    maxLength: 200
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                required:
+                - name
+                type: object
               sshAuthorizedKeys:
                 description: Public keys that may log in as the user `lab`. They are read when the VM is made.
                 items:
@@ -423,6 +679,9 @@ spec:
             properties:
               acceleration:
                 description: KVM, or Emulation, which is many times slower.
+                type: string
+              addressList:
+                description: The same in one line, for `kubectl get`.
                 type: string
               addresses:
                 description: The guest's IPv4 addresses, static and leased, in the order of its interfaces.
@@ -475,6 +734,12 @@ spec:
               domain:
                 description: The libvirt domain's name.
                 type: string
+              graphics:
+                description: Where on the host the graphical console is, such as vnc://127.0.0.1:5900.
+                type: string
+              host:
+                description: The LabHost that the VM is on.
+                type: string
               observedGeneration:
                 description: The generation of the spec that this status describes; -1 until the operator has seen the object.
                 format: int64
@@ -482,6 +747,9 @@ spec:
               phase:
                 description: One word for where the object stands. Scripts should read the conditions.
                 type: string
+              restartDue:
+                description: Whether the VM has changes that take effect at its next start.
+                type: boolean
               running:
                 description: Whether the VM is running.
                 type: boolean
@@ -522,27 +790,38 @@ spec:
         x-kubernetes-validations:
         - message: metadata.name must be at most 63 lower-case letters, digits and '-'
           rule: size(self.metadata.name) <= 63 && self.metadata.name.matches('^[-a-z0-9]+$')
-        - fieldPath: .spec.cpus
-          message: cannot change once the VM is made; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?domain.hasValue() || self.spec.?cpus.orValue(1) in [oldSelf.spec.?cpus.orValue(1)]'
-        - fieldPath: .spec.memory
-          message: cannot change once the VM is made; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?domain.hasValue() || self.spec.?memory.orValue(''1Gi'') in [oldSelf.spec.?memory.orValue(''1Gi'')]'
-        - fieldPath: .spec.disk
-          message: cannot change once the VM is made; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?domain.hasValue() || self.spec.?disk.orValue(''20Gi'') in [oldSelf.spec.?disk.orValue(''20Gi'')]'
+        - message: metadata.name must be at most 15 characters, which is all that Windows keeps
+          rule: self.spec.?os.orValue('linux') == 'linux' || size(self.metadata.name) <= 15
         - fieldPath: .spec.image
           message: cannot change once the VM is made; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?domain.hasValue() || self.spec.?image in [oldSelf.spec.?image]'
+        - fieldPath: .spec.host
+          message: cannot change once the VM is made; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?domain.hasValue() || self.spec.?host in [oldSelf.spec.?host]'
+        - fieldPath: .spec.os
+          message: cannot change once the VM is made; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?domain.hasValue() || self.spec.?os.orValue(''linux'') in [oldSelf.spec.?os.orValue(''linux'')]'
         - fieldPath: .spec.interfaces
           message: cannot change once the VM is made; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?domain.hasValue() || self.spec.?interfaces in [oldSelf.spec.?interfaces]'
+        - fieldPath: .spec.firmware
+          message: cannot change once the VM is made; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?domain.hasValue() || self.spec.?firmware.orValue(''BIOS'') in [oldSelf.spec.?firmware.orValue(''BIOS'')]'
+        - fieldPath: .spec.graphics
+          message: cannot change once the VM is made; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?domain.hasValue() || self.spec.?graphics in [oldSelf.spec.?graphics]'
         - fieldPath: .spec.kubernetes.role
           message: cannot change once the VM is made; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?domain.hasValue() || self.spec.?kubernetes.?role in [oldSelf.spec.?kubernetes.?role]'
         - fieldPath: .spec.kubernetes.base
           message: cannot change once the VM is made; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?domain.hasValue() || self.spec.?kubernetes.?base in [oldSelf.spec.?kubernetes.?base]'
+        - fieldPath: .spec.disk
+          message: a disk cannot shrink; set it back, or larger
+          rule: '!oldSelf.?status.?domain.hasValue() || has(self.spec.disk) && (type(self.spec.disk) != string || !isQuantity(self.spec.disk)) || !(has(self.spec.disk) ? quantity(self.spec.disk) : quantity(''20Gi'')).isLessThan((has(oldSelf.spec.disk) ? quantity(oldSelf.spec.disk) : quantity(''20Gi'')))'
+        - fieldPath: .spec.extraDisks
+          message: a disk cannot shrink or be removed; set it back, or larger
+          rule: '!oldSelf.?status.?domain.hasValue() || !has(oldSelf.spec.extraDisks) || oldSelf.spec.extraDisks.all(old, has(self.spec.extraDisks) && self.spec.extraDisks.exists(new, new.name == old.name && (!isQuantity(new.size) || !quantity(new.size).isLessThan(quantity(old.size)))))'
     served: true
     storage: true
     subresources:

@@ -7,6 +7,7 @@ configMapGenerator:
     options: {disableNameSuffixHash: true}
     files:
       - resource.customizations.health.labcluster.dev_LabCluster=health.lua
+      - resource.customizations.health.labcluster.dev_LabHost=health.lua
       - resource.customizations.health.labcluster.dev_LabImage=health.lua
       - resource.customizations.health.labcluster.dev_LabNetwork=health.lua
       - resource.customizations.health.labcluster.dev_LabNode=health.lua

@@ -36,6 +36,12 @@ metadata:
     app.kubernetes.io/component: operator
     app.kubernetes.io/version: "0.1.0"
 rules:
+  - apiGroups: [labcluster.dev]
+    resources: [labhosts]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [labcluster.dev]
+    resources: [labhosts/status]
+    verbs: [patch]
   # Its uid is the default manager id.
   - apiGroups: [""]
     resources: [namespaces]
@@ -144,6 +150,22 @@ rules:
 ---
 # Source: labcluster/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: labcluster:labcluster-system:credentials
+  namespace: "labcluster-system"
+  labels:
+    app.kubernetes.io/name: labcluster
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # A LabHost's Secret is in the operator's namespace, which need not be a watched one.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+---
+# Source: labcluster/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: labcluster:labcluster-system:leader
@@ -156,6 +178,25 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: labcluster:labcluster-system:leader
+subjects:
+  - kind: ServiceAccount
+    name: labcluster
+    namespace: "labcluster-system"
+---
+# Source: labcluster/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: labcluster:labcluster-system:credentials
+  namespace: "labcluster-system"
+  labels:
+    app.kubernetes.io/name: labcluster
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: labcluster:labcluster-system:credentials
 subjects:
   - kind: ServiceAccount
     name: labcluster

@@ -3,7 +3,10 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: lab-operator}
 rules:
-  - {apiGroups: [labcluster.dev], resources: ["*"], verbs: ["*"]}
+  - {apiGroups: [labcluster.dev], resources: [labclusters, labhosts], verbs: [get, list, watch, patch]}
+  - {apiGroups: [labcluster.dev], resources: [labimages, labnetworks, labnodes], verbs: [get, list, watch, patch, create, delete]}
+  - {apiGroups: [labcluster.dev], resources: ["*/status"], verbs: [patch]}
+  - {apiGroups: [labcluster.dev], resources: ["*/finalizers"], verbs: [update]}
   - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update, patch, delete]}
   - {apiGroups: [""], resources: [configmaps, namespaces], verbs: [get]}
   - {apiGroups: [""], resources: [nodes], verbs: [list]}

@@ -15,6 +15,7 @@ use crate::daemon::Daemon;
 use crate::kubectl::Kubectl;
 use crate::libvirt::Libvirt;
 use crate::plane::Plane;
+use crate::remote::Remote;
 use crate::{files, http, image, operator, say, tools};
 
 /// The node image's name in the operator's catalogue.
@@ -73,7 +74,8 @@ impl Bed {
     pub fn down(&self) -> Result<()> {
         let stops =
             [self.kill_operator(), Daemon::at(&self.dir, "files").kill(), self.plane().stop(), self.libvirt().stop()];
-        stops.into_iter().collect::<Result<()>>()?;
+        let remotes: Vec<_> = Remote::all(self).iter().map(Remote::stop).collect();
+        stops.into_iter().chain(remotes).collect::<Result<()>>()?;
         files::remove_tree(&self.dir)
     }
 

@@ -54,6 +54,11 @@ impl Kubectl {
         self.cmd().args(["--request-timeout=60s", "apply", "-f", "-"]).stdin(manifest).run()
     }
 
+    /// Edits an object's spec with a merge patch.
+    pub fn edit(&self, object: &str, spec: Value) -> Result<String> {
+        self.run(&["patch", object, "--type=merge", "--patch", &serde_json::json!({"spec": spec}).to_string()])
+    }
+
     /// One value of a Secret.
     pub fn secret(&self, namespace: &str, name: &str, key: &str) -> Result<Vec<u8>> {
         let secret = self.json(&["get", "secret", name, "-n", namespace])?;

@@ -61,7 +61,19 @@ impl Libvirt {
     }
 
     pub fn start_daemon(&self) -> Result<()> {
-        let daemon = Daemon::start(&self.dir, "libvirtd", self.sandbox().command("libvirtd"))?;
+        self.start_daemon_with(&[])
+    }
+
+    /// Restarts libvirtd with `--listen`, and with more lines in its configuration.
+    pub fn listen(&self, settings: &str) -> Result<()> {
+        let config = self.dir.join("etc/libvirtd.conf");
+        files::write(&config, files::read(&config)? + settings)?;
+        self.stop_daemon()?;
+        self.start_daemon_with(&["--listen"])
+    }
+
+    fn start_daemon_with(&self, flags: &[&str]) -> Result<()> {
+        let daemon = Daemon::start(&self.dir, "libvirtd", self.sandbox().command("libvirtd").args(flags))?;
         daemon.wait_ready(Duration::from_secs(120), || self.virsh().arg("list").run()).map(drop)
     }
 

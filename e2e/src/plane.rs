@@ -89,6 +89,8 @@ impl Plane {
             .args(["--etcd-servers=unix://etcd:0", "--cert-dir=.", "--service-cluster-ip-range=10.0.0.0/24"])
             .args(["--token-auth-file=tokens.csv", "--authorization-mode=RBAC"])
             .arg("--enable-admission-plugins=OwnerReferencesPermissionEnforcement")
+            // As kubeadm has it. Without it, HostProcess pods are refused.
+            .arg("--allow-privileged=true")
             .args(["--service-account-key-file=sa.key", "--service-account-signing-key-file=sa.key"])
             .arg("--service-account-issuer=https://kubernetes.default.svc")
             .args(["--audit-policy-file=audit-policy.json", "--audit-log-path=audit.log"]);

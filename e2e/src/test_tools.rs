@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::cmd::{Cmd, quote};
 use crate::install::{self, Need};
-use crate::{cache, debian, files, libvirt, plane, tools};
+use crate::{cache, debian, files, libvirt, plane, say, tools};
 
 /// virt-xml-validate comes with virsh, and its schemas with libvirt's library.
 const XMLLINT: Need = Need { probe: "xmllint", apt: "libxml2-utils", dnf: "libxml2" };
@@ -15,6 +15,8 @@ const XMLLINT: Need = Need { probe: "xmllint", apt: "libxml2-utils", dnf: "libxm
 pub fn install() -> Result<PathBuf> {
     install::packages(&[libvirt::NEEDS, &[XMLLINT, plane::OPENSSL]].concat())?;
     tools::etcd()?;
+    drop(tools::powershell()?);
+    cloudbase_init()?;
     let bin = cache::dir()?.join("test-tools");
     for program in ["kubeadm", "kubectl"] {
         files::link(tools::kubernetes(tools::KUBERNETES)?.join(program), bin.join(program))?;
@@ -46,4 +48,18 @@ fn cloud_init() -> Result<PathBuf> {
         Cmd::new("install").arg("/dev/stdin").arg(dir.join("cloud-init")).stdin(&script).run().map(drop)
     })?;
     Ok(dir.join("cloud-init"))
+}
+
+/// A Python that has Cloudbase-Init, and an ISO reader to stand in for Windows' own.
+pub fn cloudbase_init() -> Result<PathBuf> {
+    const PACKAGES: [&str; 2] = ["cloudbase-init==1.1.9", "pycdlib==1.14.0"];
+    let venv = cache::entry("cloudbase-init", &PACKAGES, |dir| {
+        if !Cmd::new("/usr/bin/python3").args(["-c", "import ensurepip"]).succeeds() {
+            install::packages(&[Need { probe: "", apt: "python3-venv", dnf: "python3" }])?;
+        }
+        say!("installing with pip into {}: {}", cache::dir()?.display(), PACKAGES.join(" "));
+        Cmd::new("/usr/bin/python3").args(["-m", "venv"]).arg(dir).run()?;
+        Cmd::new(dir.join("bin/python")).args(["-m", "pip", "install", "--quiet"]).args(PACKAGES).run().map(drop)
+    })?;
+    Ok(venv.join("bin/python"))
 }

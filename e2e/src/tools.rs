@@ -14,6 +14,7 @@ pub const ETCD: &str = "3.5.16";
 pub const COREDNS: &str = "1.8.4";
 const HELM: &str = "4.2.0";
 const KUSTOMIZE: &str = "5.8.1";
+const POWERSHELL: &str = "7.6.6";
 const SHELLCHECK: &str = "0.11.0";
 
 const KUBERNETES_PROGRAMS: [&str; 7] =
@@ -66,6 +67,21 @@ pub fn kustomize() -> Result<PathBuf> {
     Ok(fetch("kustomize", KUSTOMIZE, &["kustomize"], official)?.join("kustomize"))
 }
 
+/// PowerShell, told to stay off the network and to do without ICU.
+pub fn powershell() -> Result<Cmd> {
+    let release = format!("https://github.com/PowerShell/PowerShell/releases/download/v{POWERSHELL}");
+    let url = format!("{release}/powershell-{POWERSHELL}-linux-x64.tar.gz");
+    let bin = fetch("powershell", POWERSHELL, &["powershell"], |bin| {
+        let work = cache::scratch()?;
+        let archive = work.path().join("archive");
+        download(&url, &format!("{release}/hashes.sha256"), &archive)?;
+        Cmd::new("tar").args(["--extract", "--no-same-owner"]).opt("--file", archive).opt("--directory", bin).run()?;
+        Cmd::new("chmod").arg("755").arg(bin.join("pwsh")).run().map(drop)
+    })?;
+    let quiet = Cmd::new(bin.join("pwsh")).env("POWERSHELL_TELEMETRY_OPTOUT", "1").env("POWERSHELL_UPDATECHECK", "Off");
+    Ok(quiet.env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1").args(["-NoProfile", "-NonInteractive"]))
+}
+
 /// Its makers publish no checksum file, so without conda it comes from the distribution.
 pub fn shellcheck() -> Result<PathBuf> {
     if conda_client().is_none() {
@@ -115,7 +131,9 @@ pub fn curl(url: &str) -> Result<Cmd> {
 
 /// Downloads `url`, and checks it against the publisher's checksum file.
 pub fn download(url: &str, checksums_url: &str, to: &Path) -> Result<()> {
-    let checksums = curl(checksums_url)?.args(["--retry", "3"]).run()?;
+    let mut checksums = curl(checksums_url)?.args(["--retry", "3"]).run()?;
+    // PowerShell's is UTF-16.
+    checksums.retain(|character| character.is_ascii() && character != '\0');
     let name = url.rsplit('/').next().unwrap_or(url);
     let expected = checksum_for(&checksums, name).with_context(|| format!("{checksums_url} does not list {name}"))?;
     curl(url)?.args(["--retry", "3", "--output"]).arg(to).run()?;
@@ -155,6 +173,7 @@ mod tests {
         let server = FileServer::start(dir.path())?;
         for (checksums, accepted) in [
             (good.clone(), true),
+            (format!("\u{feff}{good} *tool\r\n").chars().flat_map(|character| [character, '\0']).collect(), true),
             (format!("{bad}  other-tool\n{good} *tool\n"), true),
             (format!("{good}  other-tool\n{bad}  tool\n"), false),
             (format!("{good}  other-tool\n"), false),

@@ -44,7 +44,7 @@ pub fn shown(url: &str) -> String {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("{} is not allowed. Use https://, or add \"{}/\" to allowedURLs in the operator's configuration", shown(.0.as_str()), .0.origin().ascii_serialization())]
+#[error("{} is not allowed. Use https://, or add \"{}/\" to allowedURLs in the operator's configuration (for an image, a LabHost's spec.allow.imageURLs will do)", shown(.0.as_str()), .0.origin().ascii_serialization())]
 struct NotAllowed(Url);
 
 pub fn failure(url: &str, cause: impl std::fmt::Display) -> Halt {

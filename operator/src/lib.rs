@@ -13,6 +13,7 @@ pub mod options;
 pub mod pki;
 pub mod plan;
 pub mod process;
+pub mod turns;
 pub mod wake;
 pub mod workload;
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
-use k8s_openapi::NamespaceResourceScope;
+
 use kube::Resource;
 
 use crate::lock;
@@ -12,12 +12,13 @@ use crate::lock;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Key {
     pub kind: String,
+    /// Empty for a LabHost.
     pub namespace: String,
     pub name: String,
 }
 
 impl Key {
-    pub fn of<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(namespace: &str, name: &str) -> Self {
+    pub fn of<K: Resource<DynamicType = ()>>(namespace: &str, name: &str) -> Self {
         Self { kind: K::kind(&()).into(), namespace: namespace.into(), name: name.into() }
     }
 }
@@ -54,6 +55,14 @@ impl Waker {
     pub fn changed(&self, object: &Key) {
         let readers = lock(&self.readers).remove(object);
         readers.iter().flatten().for_each(|reader| self.wake(reader));
+    }
+
+    pub fn changed_soon(self: &std::sync::Arc<Self>, object: Key) {
+        let waker = self.clone();
+        tokio::spawn(async move {
+            tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+            waker.changed(&object);
+        });
     }
 
     pub fn forget(&self, reader: &Key) {

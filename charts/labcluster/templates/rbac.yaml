@@ -24,6 +24,12 @@
 {{- end }}
 
 {{- define "labcluster.rules.cluster" -}}
+- apiGroups: [labcluster.dev]
+  resources: [labhosts]
+  verbs: [get, list, watch, patch]
+- apiGroups: [labcluster.dev]
+  resources: [labhosts/status]
+  verbs: [patch]
 # Its uid is the default manager id.
 - apiGroups: [""]
   resources: [namespaces]
@@ -52,6 +58,13 @@
   verbs: [patch]
 {{- end }}
 
+{{- define "labcluster.rules.credentials" -}}
+# A LabHost's Secret is in the operator's namespace, which need not be a watched one.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [get]
+{{- end }}
+
 {{- define "labcluster.rules.argocd" -}}
 - apiGroups: [""]
   resources: [secrets]
@@ -66,6 +79,7 @@ metadata:
   labels: {{- include "labcluster.labels" . | nindent 4 }}
 {{ include "labcluster.grant" (dict "root" . "purpose" "cluster") }}
 {{ include "labcluster.grant" (dict "root" . "purpose" "leader" "namespace" .Release.Namespace) }}
+{{ include "labcluster.grant" (dict "root" . "purpose" "credentials" "namespace" .Release.Namespace) }}
 {{- range .Values.watchNamespaces | default (list "") }}
 {{ include "labcluster.grant" (dict "root" $ "purpose" "labs" "namespace" .) }}
 {{- end }}

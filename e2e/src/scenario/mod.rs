@@ -1,13 +1,17 @@
 //! End-to-end scenarios. Each starts a bed of its own.
 
+mod control_planes;
+mod hosts;
 mod install;
 mod kind;
 mod smoke;
 mod stock_image;
+mod vms;
 
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
 
 use crate::bed::Bed;
 use crate::say;
@@ -22,6 +26,10 @@ struct Scenario {
 const ALL: &[Scenario] = &[
     Scenario { name: "smoke", about: "the example cluster, from apply to delete, through an operator crash", run: smoke::run },
     Scenario { name: "stock-image", about: "a stock cloud image baked from real mirrors, then a second cluster without them", run: stock_image::run },
+    Scenario { name: "vms", about: "a small OpenStack-style lab of plain VMs, with VLANs, a router, disks and edits", run: vms::run },
+    Scenario { name: "hosts", about: "VMs on a local libvirtd, one over SSH and one over TLS, with grants and an outage", run: hosts::run },
+    Scenario { name: "hosts-no-guest", about: "the same with blank disks only, which is quick", run: hosts::run_without_guest },
+    Scenario { name: "control-planes", about: "three named control planes on an existing bridge", run: control_planes::run },
     Scenario { name: "kind", about: "the image and the packaged chart on kind, through an upgrade, a failover and a libvirtd restart", run: kind::run },
     Scenario { name: "kind-no-vms", about: "the same with networks only, which is quick", run: kind::run_without_vms },
     Scenario { name: "install", about: "a one-node cluster, built by the operator that `cargo install --git` gives", run: install::run },
@@ -30,7 +38,7 @@ const ALL: &[Scenario] = &[
 /// Runs the named scenarios, or `all`, and stops at the first failure. With no name, lists them.
 pub fn run(names: &[String]) -> Result<()> {
     if names.is_empty() {
-        ALL.iter().for_each(|scenario| println!("{:12}{}", scenario.name, scenario.about));
+        ALL.iter().for_each(|scenario| println!("{:16}{}", scenario.name, scenario.about));
         return Ok(());
     }
     let known: Vec<_> = ALL.iter().map(|scenario| scenario.name).collect();
@@ -66,4 +74,13 @@ pub fn on_bed(label: &str, body: impl FnOnce(&Bed) -> Result<()>) -> Result<()> 
         }
         eprintln!("\n{}\n", bed.operator().log_tail());
     })
+}
+
+fn lab_object(kind: &str, name: &str, spec: Value) -> Value {
+    json!({"apiVersion": "labcluster.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
+/// Objects for one `kubectl apply`.
+fn list(objects: &[Value]) -> String {
+    json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string()
 }

@@ -85,7 +85,7 @@ fn first_cluster(bed: &Bed, management: &Kubectl) -> Result<First> {
     say!("ok: the add-on, an API server flag, a feature gate, a certificate name and the kubelet's config took effect");
     // No bake has the test pods' image, so the kubelet must pull it through the mirror.
     checks::cluster_works(&lab, 1)?;
-    Ok(First { base: text(&object, "/status/base").to_owned(), machine_id: machine_id(&node).to_owned() })
+    Ok(First { base: text(&object, "/status/bases/0").to_owned(), machine_id: machine_id(&node).to_owned() })
 }
 
 fn second_cluster(bed: &Bed, management: &Kubectl, first: First) -> Result<()> {
@@ -96,7 +96,7 @@ fn second_cluster(bed: &Bed, management: &Kubectl, first: First) -> Result<()> {
     checks::wait_ready(bed, "labcluster/second", Duration::from_secs(20 * 60))?;
 
     let object = management.json(&["get", "labcluster/second"])?;
-    let base = text(&object, "/status/base");
+    let base = text(&object, "/status/bases/0");
     ensure!(base == first.base, "the second cluster starts from {base}, not from {}", first.base);
     let made = names(&vms.seen()?);
     ensure!(made.iter().eq(["second-cp-0", "second-worker-0"]), "there was another bake: {made:?}");

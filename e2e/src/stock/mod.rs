@@ -3,3 +3,4 @@
 pub mod image;
 pub mod packages;
 pub mod servers;
+pub mod uefi;

@@ -1,6 +1,6 @@
 //! A web server for the apt repositories, and a container registry, where guests can reach them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -17,10 +17,24 @@ use crate::sandbox::Sandbox;
 use crate::{cache, files, image, say};
 
 /// Of a range kept for documentation. It exists only in libvirtd's namespace, which is every guest's gateway.
-const ADDRESS: &str = "198.51.100.1";
+pub const ADDRESS: &str = "198.51.100.1";
 const REGISTRY_PORT: u16 = 5000;
 /// The registry that ours mirrors.
 const MIRRORED: &str = "registry.k8s.io";
+
+/// Starts the web server alone. Its log has a line for each request, with the client's address.
+pub fn apt(bed: &Bed) -> Result<Daemon> {
+    install::packages(&[Need { probe: "curl", apt: "curl", dnf: "curl" }])?;
+    let sandbox = bed.libvirt().sandbox();
+    sandbox.command("ip").args(["address", "replace", &format!("{ADDRESS}/32"), "dev", "lo"]).run()?;
+    let httpd =
+        sandbox.command(programs()?.join("busybox")).args(["httpd", "-f", "-vv", "-p", &format!("{ADDRESS}:80")]);
+    Daemon::start(bed.dir().join("mirrors"), "apt", httpd.arg("-h").arg(packages::repositories()?))
+}
+
+fn programs() -> Result<PathBuf> {
+    Ok(debian::unpack(SUITE, &["busybox-static", "docker-registry"])?.join("usr/bin"))
+}
 
 /// Both servers also end with the bed.
 pub struct Servers {
@@ -31,15 +45,8 @@ pub struct Servers {
 
 impl Servers {
     pub fn start(bed: &Bed) -> Result<Self> {
-        install::packages(&[Need { probe: "curl", apt: "curl", dnf: "curl" }])?;
-        let (repositories, images) = (packages::repositories()?, image::kubernetes::images()?);
-        let programs = debian::unpack(SUITE, &["busybox-static", "docker-registry"])?.join("usr/bin");
+        let (web, images, programs) = (apt(bed)?, image::kubernetes::images()?, programs()?);
         let (sandbox, dir) = (bed.libvirt().sandbox(), bed.dir().join("mirrors"));
-        sandbox.command("ip").args(["address", "replace", &format!("{ADDRESS}/32"), "dev", "lo"]).run()?;
-
-        let httpd =
-            sandbox.command(programs.join("busybox")).args(["httpd", "-f", "-vv", "-p", &format!("{ADDRESS}:80")]);
-        let web = Daemon::start(&dir, "apt", httpd.arg("-h").arg(repositories))?;
         let config = json!({
             "version": "0.1",
             "log": {"level": "error"},

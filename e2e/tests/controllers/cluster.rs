@@ -21,7 +21,7 @@ fn an_empty_spec_makes_three_vms_on_a_network_of_their_own() -> Result<()> {
     assert_eq!(status(&cluster, "subnet"), format!("{net}.0/24"));
     assert_eq!(status(&cluster, "endpoint"), format!("https://{net}.2:6443"));
     assert_eq!((status(&cluster, "nodes"), status(&cluster, "kubernetesVersion")), ("0/3", "1.34.3"));
-    assert_eq!(lab.bases()?, [status(&cluster, "base")]);
+    assert_eq!(lab.bases()?, [status(&cluster, "bases/0")]);
     assert_eq!(lab.web.requests("blank.img"), 1);
 
     let secrets = lab.secrets()?;
@@ -42,7 +42,7 @@ fn an_empty_spec_makes_three_vms_on_a_network_of_their_own() -> Result<()> {
         let (domain, mac) = (status(&node, "domain"), text(&node, "/spec/interfaces/0/mac"));
         let (cpus, memory) = (format!(">{cpus}</vcpu>"), format!(">{}</memory>", gib << 20));
         mentions(&lab.virsh(&["dumpxml", domain])?, &[&cpus, &memory, mac, network, &format!("{domain}-seed.img")])?;
-        assert_eq!(lab.base_of(domain)?, status(&cluster, "base"));
+        assert_eq!(lab.base_of(domain)?, status(&cluster, "bases/0"));
         assert_eq!(lab.disk_of(domain)?["virtual-size"], 20u64 << 30);
         let seed = lab.read_volume(&format!("{domain}-seed.img"))?;
         mentions(&String::from_utf8_lossy(&seed), &["CIDATA", name, mac, &format!("{address}/24"), "k8s.local"])?;
@@ -59,7 +59,7 @@ fn two_clusters_get_different_subnets_and_keys_and_go_separately() -> Result<()>
     lab.apply(&[object(DEV, one_node(json!({}))), object("LabCluster/dev-cp", one_node(json!({})))])?;
     let (first, second) = (lab.running(DEV)?, lab.running("LabCluster/dev-cp")?);
     assert_ne!(status(&first, "subnet"), status(&second, "subnet"));
-    assert_eq!(lab.bases()?, [status(&second, "base")]);
+    assert_eq!(lab.bases()?, [status(&second, "bases/0")]);
     let (mut secrets, mut boots) = (lab.secrets()?, lab.boots()?);
     assert_ne!(secrets["dev-ca"], secrets["dev-cp-ca"]);
 

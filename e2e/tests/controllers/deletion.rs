@@ -52,7 +52,7 @@ fn deleting_the_namespace_removes_everything_in_it() -> Result<()> {
     lab.running("LabNode/plain")?;
     lab.kubectl(&["delete", "namespace", lab.namespace, "--wait=false"]).run()?;
     lab.until("everything to go", || Ok(lab.objects().is_empty()))?;
-    assert_eq!(lab.bases()?, [status(&cluster, "base")]);
+    assert_eq!(lab.bases()?, [status(&cluster, "bases/0")]);
     lab.finish()
 }
 

@@ -37,6 +37,13 @@ fn health_follows_status_and_nothing_drifts() -> Result<()> {
         ("LabNode", "small", json!({"image": "blank", "disk": "1Gi", "interfaces": lan}), "Degraded"),
         ("LabNode", "waiting", json!({"image": "slow", "interfaces": lan}), "Progressing"),
         ("LabImage", "slow", json!({"url": format!("{never}disk"), "sha256": "1".repeat(64)}), "Progressing"),
+        ("LabHost", "default", json!({"allow": {"bridges": ["br0"]}}), "Healthy"),
+        (
+            "LabHost",
+            "absent",
+            json!({"uri": format!("qemu+unix:///system?socket={}/absent", bed.dir().display())}),
+            "Degraded",
+        ),
         ("LabImage", "blank", json!({"url": url, "sha256": sha256}), "Healthy"),
         ("LabImage", "corrupt", json!({"url": url, "sha256": "0".repeat(64)}), "Degraded"),
         ("LabNetwork", "good", json!({"cidr": "192.168.77.0/24"}), "Healthy"),

@@ -28,7 +28,7 @@ fn replicas_share_the_work_within_the_charts_rights() -> Result<()> {
     helm_install(&bed, &chart::dir(), &values)?;
     let account = service_account(&bed)?;
     for refused in
-        ["list secrets -A", "get secrets -n default", "get secrets -n labcluster-system", "create pods -n team-a"]
+        ["list secrets -A", "get secrets -n default", "list secrets -n labcluster-system", "create pods -n team-a"]
     {
         let answer = account.cmd().args(["auth", "can-i"]).args(refused.split(' ')).output()?.stdout;
         assert!(answer.starts_with(b"no"), "the operator may {refused}");

@@ -7,10 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::guest::{CloudInit, Mirrors};
+use crate::host::HostRef;
 use crate::kubeadm::Kubeadm;
+use crate::machine::Machine;
 use crate::manifest::{Addon, Cni};
 use crate::status::Summary;
-use crate::value::{Cidr, DnsName, ShortName, Size, SshKey, Version};
+use crate::value::{Cidr, DnsName, Endpoint, InterfaceAddress, Mac, ShortName, SshKey, Version};
 
 pub const INFRASTRUCTURE_READY: &str = "InfrastructureReady";
 pub const CONTROL_PLANE_READY: &str = "ControlPlaneReady";
@@ -63,9 +65,12 @@ pub struct LabClusterSpec {
     /// A LabImage in this namespace, else a catalogue name such as ubuntu-24.04. Default: the operator's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image: Option<DnsName>,
+    /// Where the cluster runs, unless a pool says otherwise. Default: with its network, else on the host named default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<HostRef>,
     /// The control plane. Default: one node with 2 CPUs, 2Gi of memory and a 20Gi disk.
     #[serde(default, skip_serializing_if = "crate::is_default")]
-    pub control_plane: Pool,
+    pub control_plane: ControlPlane,
     /// The workers. Default: two nodes with 1 CPU, 1Gi of memory and a 20Gi disk. With no worker in any pool, pods
     /// run on the control plane.
     #[serde(default, skip_serializing_if = "crate::is_default")]
@@ -74,7 +79,7 @@ pub struct LabClusterSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 10), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub pools: Vec<NamedPool>,
-    /// The lab's NAT network, and the ranges inside the cluster.
+    /// The nodes' network, and the ranges inside the cluster.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub network: ClusterNetwork,
     /// The pod network.
@@ -105,20 +110,16 @@ pub struct LabClusterSpec {
 #[derive(Serialize, Deserialize, JsonSchema, Clone, Debug, Default, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub struct Pool {
-    /// How many nodes.
+    /// How many nodes. Default: as many as `nodes` lists, if it lists any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(max = 100))]
     pub replicas: Option<u32>,
-    /// Virtual CPUs of each node.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(range(min = 1, max = 255))]
-    pub cpus: Option<u32>,
-    /// Memory of each node, such as 2Gi.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub memory: Option<Size>,
-    /// Root disk of each node, such as 20Gi. Only what a node writes takes space on the host.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub disk: Option<Size>,
+    #[serde(flatten)]
+    pub machine: Machine,
+    /// Pins the name, MAC and address of the pool's first nodes, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 100))]
+    pub nodes: Vec<Pin>,
     /// Labels for the Kubernetes Nodes.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub labels: BTreeMap<String, String>,
@@ -126,6 +127,30 @@ pub struct Pool {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 16))]
     pub taints: Vec<Taint>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema, Clone, Debug, Default, PartialEq)]
+pub struct ControlPlane {
+    /// The API's address. A bare IPv4 address is a free one, which the control planes then hold; `HOST:PORT` is your own
+    /// load balancer. Needed on an existing network. Default: a free address of the subnet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub endpoint: Option<Endpoint>,
+    #[serde(flatten)]
+    pub pool: Pool,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema, Clone, Debug, Default, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct Pin {
+    /// The node's name and hostname.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<DnsName>,
+    /// The MAC address of its first interface.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mac: Option<Mac>,
+    /// The address of its first interface. Default: a free one, or DHCP on an existing network.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address: Option<InterfaceAddress>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema, Clone, Debug, Default, PartialEq)]
@@ -159,6 +184,9 @@ pub enum TaintEffect {
 #[derive(Serialize, Deserialize, JsonSchema, Clone, Debug, Default, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub struct ClusterNetwork {
+    /// A LabNetwork in this namespace, in place of a network of the cluster's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<DnsName>,
     /// The nodes' subnet, from /16 to /27. Default: a free /24.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cidr: Option<Cidr>,
@@ -196,9 +224,12 @@ pub struct LabClusterStatus {
     /// The exact version that was chosen.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kubernetes_version: Option<String>,
-    /// The base volume that the nodes start from. It is named by its content.
+    /// The LabHost that the cluster was placed on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub base: Option<String>,
+    pub host: Option<String>,
+    /// The base volumes that the nodes start from. They are named by their content.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bases: Vec<String>,
     /// The nodes' subnet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subnet: Option<String>,

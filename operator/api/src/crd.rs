@@ -4,12 +4,13 @@ use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
 use crate::rules::{self, Rule};
-use crate::{LabCluster, LabImage, LabNetwork, LabNode};
+use crate::{LabCluster, LabHost, LabImage, LabNetwork, LabNode};
 
 /// Every CRD, in name order.
 pub fn all() -> Vec<Value> {
     vec![
         build::<LabCluster>(rules::cluster()),
+        build::<LabHost>(rules::host()),
         build::<LabImage>(rules::image()),
         build::<LabNetwork>(rules::network()),
         build::<LabNode>(rules::node()),

@@ -19,6 +19,13 @@ pub struct CloudInit {
     /// The same, from a Secret in this namespace. The key defaults to `userData`, or to the Secret's only key.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub user_data_secret_ref: Option<KeyRef>,
+    /// A cloud-init network configuration, version 1 or 2, in place of the one that follows from the interfaces.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 65536))]
+    pub network_config: Option<String>,
+    /// Set this to false for an image without cloud-init. The VM is then Ready once it runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wait: Option<bool>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema, Clone, Debug, Default, PartialEq)]

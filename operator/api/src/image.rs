@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::guest::{CloudInit, Mirrors};
+use crate::host::NameRef;
 use crate::manifest::Cni;
 use crate::status::Summary;
 use crate::value::{DnsName, ImageName, Sha256, Url, Version};
@@ -33,7 +34,7 @@ pub struct LabImageSpec {
     /// The checksum of the file as `url` serves it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sha256: Option<Sha256>,
-    /// A volume that you put in the operator's storage pool. It is never changed or deleted.
+    /// A volume that you put in the operator's pool, or `POOL/VOLUME` with a grant on the LabHost. It is never changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 255))]
     pub volume: Option<String>,
@@ -43,6 +44,9 @@ pub struct LabImageSpec {
     /// Install Kubernetes into the image once, so that clusters from it install and pull nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bake: Option<Bake>,
+    /// The LabHost that gets the image at once. Any other gets it when a VM there needs it. Default: the host named default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<NameRef>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema, Clone, Debug, Default, PartialEq)]

@@ -5,8 +5,10 @@
 pub mod cluster;
 pub mod crd;
 pub mod guest;
+pub mod host;
 pub mod image;
 pub mod kubeadm;
+pub mod machine;
 pub mod manifest;
 pub mod network;
 pub mod node;
@@ -15,6 +17,7 @@ pub mod status;
 pub mod value;
 
 pub use cluster::LabCluster;
+pub use host::LabHost;
 pub use image::LabImage;
 pub use network::LabNetwork;
 pub use node::LabNode;
@@ -27,6 +30,9 @@ pub const POOL_LABEL: &str = "labcluster.dev/pool";
 pub const NAMESPACE_LABEL: &str = "labcluster.dev/namespace";
 /// Stops all reconciling of the annotated object, deletion included, unless its value is `false`.
 pub const PAUSED_ANNOTATION: &str = "labcluster.dev/paused";
+
+/// A LabNode is shut down and started again whenever this annotation takes a new value.
+pub const RESTART_ANNOTATION: &str = "labcluster.dev/restart";
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

@@ -1,13 +1,14 @@
-//! LabNetwork: a NAT network on the host.
+//! LabNetwork: a network that the operator makes on a host, or one that exists already.
 
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::host::NameRef;
 use crate::status::Summary;
 use crate::value::{Address, Cidr, DnsName};
 
-/// The network that you want: NAT, with DHCP and DNS.
+/// The network that you want. By default it is NAT on a free subnet, with DHCP and DNS.
 #[derive(CustomResource, Serialize, Deserialize, JsonSchema, Clone, Debug, Default, PartialEq)]
 #[kube(
     group = "labcluster.dev",
@@ -23,21 +24,66 @@ use crate::value::{Address, Cidr, DnsName};
 )]
 #[serde(rename_all = "camelCase")]
 pub struct LabNetworkSpec {
+    /// How a network that the operator makes reaches the outside. Isolated without a `cidr` is a plain switch, on which
+    /// the host has no address. Default: NAT.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<Mode>,
+    /// An existing bridge of the host's, in place of `mode`. It is never changed, and needs a grant on the LabHost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 15), regex(pattern = r"^[A-Za-z0-9][-A-Za-z0-9._]*$"))]
+    pub bridge: Option<String>,
+    /// An existing libvirt network, in place of `mode`. It is never changed, and needs a grant unless it is `default`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 255), regex(pattern = r"^[A-Za-z0-9][-A-Za-z0-9._+]*$"))]
+    pub libvirt_network: Option<String>,
+    /// The LabHost that the network is on. A bridge is on every host that grants it. Default: the host named default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<NameRef>,
+    /// Whether the network has DHCP. Default: true wherever it can be.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dhcp: Option<bool>,
+    /// An existing network's router, for interfaces with static addresses.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gateway: Option<Address>,
+    /// An existing network's DNS servers, for interfaces with static addresses. Default: its gateway.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 3))]
+    pub nameservers: Vec<Address>,
     /// The subnet, from /16 to /27. The host takes its first address, the rest of the first half is for static
-    /// addresses, and DHCP serves the third quarter. Default: a free /24.
+    /// addresses, and DHCP serves the third quarter. Default: a free /24. On an existing network, it only describes the subnet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cidr: Option<Cidr>,
     /// Ranges that a subnet chosen by the operator must stay out of.
     #[serde(rename = "avoidCIDRs", default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 16))]
     pub avoid_cidrs: Vec<Cidr>,
-    /// The DNS domain. Every LabNode on the network resolves under it. Default: lab.internal.
+    /// The DNS domain. The namespace's networks that share one also share their names and records. Default: lab.internal.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub domain: Option<DnsName>,
     /// More DNS records.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 256))]
     pub records: Vec<Record>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    #[serde(rename = "NAT")]
+    Nat,
+    Routed,
+    Isolated,
+}
+
+impl LabNetworkSpec {
+    /// Whether the operator makes the network.
+    pub fn is_managed(&self) -> bool {
+        self.bridge.is_none() && self.libvirt_network.is_none()
+    }
+
+    pub fn domain(&self) -> &str {
+        self.domain.as_ref().map_or(DEFAULT_DOMAIN, DnsName::as_str)
+    }
 }
 
 pub const DEFAULT_DOMAIN: &str = "lab.internal";
@@ -60,6 +106,21 @@ pub struct LabNetworkStatus {
     /// The subnet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cidr: Option<String>,
+    /// The LabHost that the network is on. A bridge has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    /// The default route, where the network has a way out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gateway: Option<String>,
+    /// The network's DNS servers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub nameservers: Vec<String>,
+    /// The network's DNS domain.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub domain: Option<String>,
+    /// Whether the network has DHCP.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dhcp: Option<bool>,
     /// The libvirt network's name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub network: Option<String>,

@@ -4,10 +4,11 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::guest::{CloudInit, Mirrors};
+use crate::guest::Mirrors;
 use crate::kubeadm::Kubeadm;
+use crate::machine::{Machine, Route};
 use crate::status::Summary;
-use crate::value::{Address, Cidr, DnsName, ImageName, InterfaceAddress, Mac, ShortName, Size, SshKey, Version};
+use crate::value::{Address, Cidr, ImageName, SshKey, Version};
 
 pub const DEFAULT_CPUS: u32 = 1;
 pub const DEFAULT_MEMORY: &str = "1Gi";
@@ -25,54 +26,22 @@ pub const DEFAULT_DISK: &str = "20Gi";
     status = "LabNodeStatus",
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
     printcolumn(name = "Role", type_ = "string", json_path = ".spec.kubernetes.role"),
-    printcolumn(name = "Address", type_ = "string", json_path = ".status.addresses[0]"),
+    printcolumn(name = "Addresses", type_ = "string", json_path = ".status.addressList"),
+    printcolumn(name = "Host", type_ = "string", json_path = ".status.host", priority = "1"),
     printcolumn(name = "Domain", type_ = "string", json_path = ".status.domain", priority = "1"),
     printcolumn(name = "Acceleration", type_ = "string", json_path = ".status.acceleration", priority = "1")
 )]
 #[serde(rename_all = "camelCase")]
 pub struct LabNodeSpec {
-    /// A LabImage in this namespace, else a catalogue name such as debian-13. Default: the operator's.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub image: Option<DnsName>,
-    /// Virtual CPUs. Default: 1.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(range(min = 1, max = 255))]
-    pub cpus: Option<u32>,
-    /// Memory. Default: 1Gi.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub memory: Option<Size>,
-    /// The root disk. Only what the VM writes takes space on the host. Default: 20Gi.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub disk: Option<Size>,
-    /// Network interfaces. The first carries the default route. Default: one, with DHCP on libvirt's `default` network.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 8), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
-    pub interfaces: Vec<Interface>,
+    #[serde(flatten)]
+    pub machine: Machine,
     /// Public keys that may log in as the user `lab`. They are read when the VM is made.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 33))]
     pub ssh_authorized_keys: Vec<SshKey>,
-    /// Your own cloud-init. It is read when the VM is made.
-    #[serde(default, skip_serializing_if = "crate::is_default")]
-    pub cloud_init: CloudInit,
     /// Makes the VM a Kubernetes node. The operator writes this on the LabNodes that it plans.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kubernetes: Option<NodeKubernetes>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema, Clone, Debug, Default, PartialEq)]
-#[serde(rename_all = "camelCase")]
-pub struct Interface {
-    /// The interface's name in the guest.
-    pub name: ShortName,
-    /// A LabNetwork in this namespace, or `default` for libvirt's default network.
-    pub network: DnsName,
-    /// A fixed MAC address. Default: one derived from the VM's id.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub mac: Option<Mac>,
-    /// A static address in the network's subnet. Default: DHCP.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub address: Option<InterfaceAddress>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema, Clone, Debug, Default, PartialEq)]
@@ -88,6 +57,9 @@ pub struct NodeKubernetes {
     /// The cluster's reserved API address, which control planes hold.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<Address>,
+    /// Whether other control planes hold that address too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared_endpoint: Option<bool>,
     /// This node's part of the `bridge` CNI.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bridge: Option<Bridge>,
@@ -126,15 +98,6 @@ pub struct Bridge {
     pub routes: Vec<Route>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema, Clone, Debug, Default, PartialEq)]
-#[serde(rename_all = "camelCase")]
-pub struct Route {
-    /// The destination.
-    pub to: Cidr,
-    /// The next hop.
-    pub via: Address,
-}
-
 /// What the operator last observed.
 #[derive(Serialize, Deserialize, JsonSchema, Clone, Debug, Default, PartialEq)]
 #[serde(rename_all = "camelCase")]
@@ -144,12 +107,24 @@ pub struct LabNodeStatus {
     /// The libvirt domain's name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub domain: Option<String>,
+    /// The LabHost that the VM is on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    /// Whether the VM has changes that take effect at its next start.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restart_due: Option<bool>,
+    /// Where on the host the graphical console is, such as vnc://127.0.0.1:5900.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub graphics: Option<String>,
     /// Whether the VM is running.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub running: Option<bool>,
     /// The guest's IPv4 addresses, static and leased, in the order of its interfaces.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub addresses: Vec<String>,
+    /// The same in one line, for `kubectl get`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address_list: Option<String>,
     /// KVM, or Emulation, which is many times slower.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub acceleration: Option<String>,

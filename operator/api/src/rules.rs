@@ -111,12 +111,43 @@ fn cni(at: &str) -> Vec<Rule> {
     rules
 }
 
-fn sizes(defaults: &PoolDefaults) -> [(&'static str, String); 3] {
-    [
-        ("cpus", defaults.cpus.to_string()),
-        ("memory", format!("'{}'", defaults.memory)),
-        ("disk", format!("'{}'", defaults.disk)),
+fn one_host(at: &str) -> Rule {
+    rule(at, "has(self.name) != has(self.selector)", "set exactly one of name and selector")
+}
+
+fn machine(at: &str) -> Vec<Rule> {
+    let one_kind =
+        |at: String| rule(&at, "!(has(self.address) && self.?dhcp.orValue(false))", "set address or dhcp, not both");
+    vec![
+        one_user_data(&format!("{at}.cloudInit")),
+        one_host(&format!("{at}.host")),
+        one_kind(format!("{at}.interfaces.[]")),
+        one_kind(format!("{at}.interfaces.[].vlans.[]")),
     ]
+}
+
+/// What no VM can change without being rebuilt, with the value that leaving it out stands for.
+fn fixed_hardware() -> Vec<(&'static str, Option<String>)> {
+    let defaults = [
+        ("image", None),
+        ("host", None),
+        ("os", Some("'linux'")),
+        ("interfaces", None),
+        ("firmware", Some("'BIOS'")),
+        ("graphics", None),
+    ];
+    defaults.map(|(field, default)| (field, default.map(String::from))).into()
+}
+
+fn pool_hardware(defaults: &PoolDefaults) -> Vec<(&'static str, Option<String>)> {
+    let mut fields = fixed_hardware();
+    fields.extend([
+        ("cpus", Some(defaults.cpus.to_string())),
+        ("memory", Some(format!("'{}'", defaults.memory))),
+        ("disk", Some(format!("'{}'", defaults.disk))),
+        ("extraDisks", None),
+    ]);
+    fields
 }
 
 fn ranges_apart() -> Vec<Rule> {
@@ -151,8 +182,35 @@ pub fn cluster() -> Vec<Rule> {
             "type(self) != string || !isQuantity(self) || !quantity(self).isLessThan(quantity('2Gi'))",
             "kubeadm needs 2Gi on a control plane; set 2Gi or more",
         ),
-        rule("spec.controlPlane.replicas", "self % 2 == 1", "must be odd, because etcd needs a majority; set 1"),
-        rule("spec.controlPlane.replicas", "self % 2 == 0 || self == 1", "only one control plane is supported; set 1"),
+        rule(
+            "spec.controlPlane.replicas",
+            "self in [1, 3, 5]",
+            "must be odd, because etcd needs a majority; set 1, 3 or 5",
+        ),
+        on_field(
+            "spec.controlPlane",
+            "nodes",
+            "has(self.replicas) || !has(self.nodes) || size(self.nodes) in [0, 1, 3, 5]",
+            "must be odd in number, because etcd needs a majority; list 1, 3 or 5, or set replicas",
+        ),
+        rule("spec.controlPlane.os", "self == 'linux'", "a control plane runs Linux; put Windows nodes in a pool"),
+        rule(
+            "spec.network",
+            "!has(self.name) || !(has(self.cidr) || has(self.domain))",
+            "set name, or cidr and domain, not both; a LabNetwork has its own",
+        ),
+        on_field(
+            "spec",
+            "cni",
+            "self.?cni.?type.orValue('bridge') != 'bridge' || self.?workers.?os.orValue('linux') == 'linux' && \
+             (!has(self.pools) || self.pools.all(pool, pool.?os.orValue('linux') == 'linux'))",
+            "the bridge CNI cannot serve Windows nodes; set type to calico or flannel",
+        ),
+        one_host("spec.host"),
+        fixed_once("endpoint", "host", None, PLANNED),
+        fixed_once("endpoint", "controlPlane.endpoint", None, PLANNED),
+        fixed_once("endpoint", "controlPlane.replicas", Some("1"), PLANNED),
+        fixed_once("endpoint", "network.name", None, PLANNED),
         rule("spec.pools.[].name", "!(self in ['cp', 'worker'])", "cp and worker are taken; pick another name"),
         prefix("spec.network.cidr", 16, 27),
         prefix("spec.network.podCIDR", 8, 23),
@@ -174,12 +232,12 @@ pub fn cluster() -> Vec<Rule> {
         fixed_once("initialized", "mirrors.imageRepository", None, INITIALIZED),
     ];
     for (pool, defaults) in [("controlPlane", &CONTROL_PLANE_DEFAULTS), ("workers", &WORKER_DEFAULTS)] {
-        for (field, default) in sizes(defaults) {
-            rules.push(fixed_once("endpoint", &format!("{pool}.{field}"), Some(&default), PLANNED));
+        for (field, default) in pool_hardware(defaults) {
+            rules.push(fixed_once("endpoint", &format!("{pool}.{field}"), default.as_deref(), PLANNED));
         }
     }
-    for (field, default) in sizes(&POOL_DEFAULTS) {
-        let same = unchanged("new", "old", field, Some(&default));
+    for (field, default) in pool_hardware(&POOL_DEFAULTS) {
+        let same = unchanged("new", "old", field, default.as_deref());
         rules.push(on_field(
             "",
             "spec.pools",
@@ -190,33 +248,146 @@ pub fn cluster() -> Vec<Rule> {
             format!("a pool's {field} cannot change once {PLANNED}; add a pool with another name, and remove this one"),
         ));
     }
+    for at in ["spec.controlPlane", "spec.workers", "spec.pools.[]"] {
+        rules.extend(machine(at));
+        let fits = "!has(self.nodes) || !has(self.replicas) || size(self.nodes) <= self.replicas";
+        rules.push(on_field(
+            at,
+            "nodes",
+            fits,
+            "lists more nodes than replicas; raise replicas, or remove entries from the end",
+        ));
+    }
     rules.extend(ranges_apart());
     rules.extend(cni("spec.cni"));
     rules.extend(source("spec.addons.[]"));
     rules
 }
 
+/// A value that is no size at all has a rule of its own.
+fn disk_kept(new: &str, old: &str) -> String {
+    let default = crate::node::DEFAULT_DISK;
+    let size = |at: &str| format!("(has({at}.disk) ? quantity({at}.disk) : quantity('{default}'))");
+    let no_size = format!("has({new}.disk) && (type({new}.disk) != string || !isQuantity({new}.disk))");
+    format!("{no_size} || !{}.isLessThan({})", size(new), size(old))
+}
+
 pub fn node() -> Vec<Rule> {
     const MADE: &str = "the VM is made";
-    use crate::node::{DEFAULT_CPUS as cpus, DEFAULT_DISK as disk, DEFAULT_MEMORY as memory};
-    let mut rules = vec![name(63, false), one_user_data("spec.cloudInit")];
-    for (field, default) in sizes(&PoolDefaults { replicas: 1, cpus, memory, disk }) {
-        rules.push(fixed_once("domain", field, Some(&default), MADE));
+    let mut rules = machine("spec");
+    rules.push(name(63, false));
+    rules.push(rule(
+        "",
+        "self.spec.?os.orValue('linux') == 'linux' || size(self.metadata.name) <= 15",
+        "metadata.name must be at most 15 characters, which is all that Windows keeps",
+    ));
+    let membership = [("kubernetes.role", None), ("kubernetes.base", None)];
+    for (field, default) in fixed_hardware().into_iter().chain(membership) {
+        rules.push(fixed_once("domain", field, default.as_deref(), MADE));
     }
-    for field in ["image", "interfaces", "kubernetes.role", "kubernetes.base"] {
-        rules.push(fixed_once("domain", field, None, MADE));
-    }
+    let unmade_or = |check: &str| format!("!oldSelf.?status.?domain.hasValue() || {check}");
+    let not_smaller =
+        |new: &str, old: &str| format!("(!isQuantity({new}) || !quantity({new}).isLessThan(quantity({old})))");
+    rules.push(on_field(
+        "",
+        "spec.disk",
+        unmade_or(&disk_kept("self.spec", "oldSelf.spec")),
+        "a disk cannot shrink; set it back, or larger",
+    ));
+    let kept = format!(
+        "!has(oldSelf.spec.extraDisks) || oldSelf.spec.extraDisks.all(old, has(self.spec.extraDisks) && \
+         self.spec.extraDisks.exists(new, new.name == old.name && {}))",
+        not_smaller("new.size", "old.size")
+    );
+    rules.push(on_field(
+        "",
+        "spec.extraDisks",
+        unmade_or(&kept),
+        "a disk cannot shrink or be removed; set it back, or larger",
+    ));
     rules
 }
 
 pub fn network() -> Vec<Rule> {
     const EXISTS: &str = "the network exists";
+    const EXISTING: &str = "(has(self.bridge) || has(self.libvirtNetwork))";
+    const SWITCH: &str = "(self.?mode.orValue('NAT') == 'Isolated' && !has(self.cidr))";
     let domain = format!("'{}'", crate::network::DEFAULT_DOMAIN);
-    vec![
+    let mut rules = vec![
         name(63, false),
-        prefix("spec.cidr", 16, 27),
-        fixed_once("cidr", "cidr", Some("oldSelf.status.cidr"), EXISTS),
-        fixed_once("cidr", "domain", Some(&domain), EXISTS),
+        rule(
+            "spec",
+            "size([has(self.mode), has(self.bridge), has(self.libvirtNetwork)].filter(given, given)) <= 1",
+            "set only one of mode, bridge and libvirtNetwork",
+        ),
+        on_field(
+            "spec",
+            "cidr",
+            format!(
+                "{EXISTING} || !has(self.cidr) || !isCIDR(self.cidr) || cidr(self.cidr).prefixLength() >= 16 && cidr(self.cidr).prefixLength() <= 27"
+            ),
+            "must have a prefix length from /16 to /27",
+        ),
+        rule(
+            "spec",
+            format!("{EXISTING} || !(has(self.gateway) || has(self.nameservers))"),
+            "gateway and nameservers describe an existing network; on others, set them on the interfaces",
+        ),
+        on_field(
+            "spec",
+            "records",
+            format!("!has(self.records) || !{EXISTING}"),
+            "an existing network is never changed, so it cannot serve records",
+        ),
+        on_field(
+            "spec",
+            "dhcp",
+            format!("!self.?dhcp.orValue(false) || !{SWITCH}"),
+            "an isolated network needs a cidr for DHCP",
+        ),
+        on_field(
+            "spec",
+            "host",
+            "!(has(self.host) && has(self.bridge))",
+            "a bridge is on every host that grants it; leave host out",
+        ),
+        fixed_once("network", "cidr", Some("oldSelf.status.?cidr.orValue('')"), EXISTS),
+        fixed_once("network", "domain", Some(&domain), EXISTS),
+        fixed_once("network", "mode", Some("'NAT'"), EXISTS),
+    ];
+    rules.extend(["bridge", "libvirtNetwork", "host", "dhcp"].map(|field| fixed_once("network", field, None, EXISTS)));
+    rules
+}
+
+pub fn host() -> Vec<Rule> {
+    const SSH: &str = "self.?uri.orValue('').startsWith('qemu+ssh:')";
+    const TLS: &str = "self.?uri.orValue('').startsWith('qemu+tls:')";
+    vec![
+        name(63, true),
+        on_field(
+            "",
+            "spec.uri",
+            "has(self.spec.uri) || self.metadata.name == 'default'",
+            "is needed, except on the host named default",
+        ),
+        rule(
+            "spec.uri",
+            "self.matches('^(qemu([+]unix)?://|qemu[+]ssh://[^@:/?]+@[^@/?]+)/system([?]socket=/[^&]+)?$|^qemu[+]tls://[^@/?]+/system$')",
+            "must be qemu:///system, qemu+ssh://USER@HOST/system or qemu+tls://HOST/system; only ?socket=PATH may follow",
+        ),
+        on_field(
+            "spec",
+            "hostKey",
+            format!("{SSH} == has(self.hostKey)"),
+            "goes with a qemu+ssh URI; copy it from /etc/ssh/ssh_host_ed25519_key.pub on that host",
+        ),
+        on_field(
+            "spec",
+            "credentialsSecretRef",
+            format!("({SSH} || {TLS}) == has(self.credentialsSecretRef)"),
+            "goes with a qemu+ssh or qemu+tls URI",
+        ),
+        rule("spec.storage", "!(has(self.pool) && has(self.path))", "set pool or path, not both"),
     ]
 }
 
@@ -224,8 +395,8 @@ pub fn image() -> Vec<Rule> {
     let mut rules = vec![name(100, true), one_user_data("spec.bake.cloudInit")];
     rules.push(rule(
         "spec.volume",
-        "self.matches('^[A-Za-z0-9][-A-Za-z0-9._+]*$')",
-        "must be a volume's name in the pool, such as mine.qcow2, with no path or spaces",
+        "self.matches('^([A-Za-z0-9][-A-Za-z0-9._+]*/)?[A-Za-z0-9][-A-Za-z0-9._+]*$')",
+        "must be a volume's name in the pool, such as mine.qcow2, or POOL/VOLUME, with no path or spaces",
     ));
     rules.extend(exactly_one("spec", ["url", "volume", "catalogue"]));
     rules.extend(cni("spec.bake.cni"));

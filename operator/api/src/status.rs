@@ -68,6 +68,7 @@ macro_rules! has_summary {
 
 has_summary!(
     crate::LabCluster: crate::cluster::LabClusterStatus,
+    crate::LabHost: crate::host::LabHostStatus,
     crate::LabImage: crate::image::LabImageStatus,
     crate::LabNetwork: crate::network::LabNetworkStatus,
     crate::LabNode: crate::node::LabNodeStatus

@@ -107,6 +107,12 @@ text!(
     r"self.matches('^https?://[!-~]+$')",
     "must be an http:// or https:// URL with no spaces; percent-encode other characters"
 );
+text!(
+    Endpoint,
+    260,
+    "self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?(:[1-9][0-9]{0,4})?$')",
+    "must be an IPv4 address, or a host and port such as lb.example.com:6443"
+);
 text!(Sha256, 80, "self.matches('^[0-9a-fA-F]{64}$')", "must be the 64 hexadecimal digits that sha256sum prints");
 text!(
     ImageName,
@@ -224,6 +230,17 @@ impl Size {
             return Err(invalid("must be at most 64Ti"));
         }
         Ok((bytes / MIB as f64).ceil() as u64 * MIB)
+    }
+}
+
+impl Size {
+    /// For sizes in nested lists, where the rules on a value of either type would be over the API server's budget.
+    pub(crate) fn text_schema(generator: &mut SchemaGenerator) -> Schema {
+        let mut schema = Self::json_schema(generator);
+        schema.remove("x-kubernetes-int-or-string");
+        schema.insert("type".into(), "string".into());
+        schema.insert("maxLength".into(), 32.into());
+        schema
     }
 }
 

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::pass::Pass;
 use super::report::{self, Outcome};
-use super::{Context, MANAGER, Namespaced};
+use super::{Context, MANAGER, Object};
 use crate::halt::{Halt, Result};
 use crate::wake::Key;
 
@@ -33,7 +33,7 @@ impl Settled {
     }
 }
 
-pub trait Reconcile: Namespaced + HasSummary {
+pub trait Reconcile: Object + HasSummary {
     /// Moves the world towards the spec. `status` starts as the previous one, and takes what is observed on the way.
     fn apply(&self, pass: &Pass, status: &mut Self::Status) -> impl Future<Output = Result<Settled>> + Send;
 
@@ -103,7 +103,7 @@ async fn bounded<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     tokio::time::timeout(PASS_TIMEOUT, work).await.unwrap_or_else(timed_out)
 }
 
-async fn set_finalizer<K: Namespaced>(api: &Api<K>, object: &K, present: bool) -> kube::Result<()> {
+async fn set_finalizer<K: Object>(api: &Api<K>, object: &K, present: bool) -> kube::Result<()> {
     let others = object.finalizers().iter().map(String::as_str).filter(|finalizer| *finalizer != FINALIZER);
     let finalizers: Vec<&str> = others.chain(present.then_some(FINALIZER)).collect();
     let patch = json!({"metadata": {"resourceVersion": object.resource_version(), "finalizers": finalizers}});

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod driver;
+mod host;
 mod image;
 mod manifests;
 mod network;
@@ -17,19 +18,19 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use k8s_openapi::NamespaceResourceScope;
+use k8s_openapi::{ClusterResourceScope, NamespaceResourceScope};
 use kube::runtime::events::Recorder;
 use kube::{Api, Client, Resource};
-use lab_api::{LabCluster, LabImage, LabNetwork, LabNode};
+use lab_api::{LabCluster, LabHost, LabImage, LabNetwork, LabNode};
 use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
 use crate::guest::sessions::Sessions;
-use crate::hypervisor::{self, Hypervisor};
 use crate::image::jobs::Jobs;
 use crate::metrics::Metrics;
 use crate::options::Options;
+use crate::turns::Turns;
 use crate::wake::{Key, Waker};
 use crate::workload::connection::Labs;
 use crate::workload::relay::Relay;
@@ -37,18 +38,34 @@ use crate::workload::relay::Relay;
 /// The field manager, the event source and the `managed-by` label.
 const MANAGER: &str = "labcluster";
 
-trait Namespaced:
-    Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned + Send + Sync + 'static
-{
+/// Lets one code path serve both namespaced kinds and LabHost.
+trait Scope: Sized {
+    const IS_NAMESPACED: bool;
+    fn api<K: Resource<DynamicType = (), Scope = Self>>(client: Client, namespace: Option<&str>) -> Api<K>;
 }
-impl<K> Namespaced for K where
-    K: Resource<DynamicType = (), Scope = NamespaceResourceScope>
-        + Clone
-        + Debug
-        + DeserializeOwned
-        + Send
-        + Sync
-        + 'static
+
+impl Scope for NamespaceResourceScope {
+    const IS_NAMESPACED: bool = true;
+
+    fn api<K: Resource<DynamicType = (), Scope = Self>>(client: Client, namespace: Option<&str>) -> Api<K> {
+        match namespace {
+            Some(namespace) => Api::namespaced(client, namespace),
+            None => Api::all(client),
+        }
+    }
+}
+
+impl Scope for ClusterResourceScope {
+    const IS_NAMESPACED: bool = false;
+
+    fn api<K: Resource<DynamicType = (), Scope = Self>>(client: Client, _: Option<&str>) -> Api<K> {
+        Api::all(client)
+    }
+}
+
+trait Object: Resource<DynamicType = (), Scope: Scope> + Clone + Debug + DeserializeOwned + Send + Sync + 'static {}
+impl<K: Resource<DynamicType = (), Scope: Scope> + Clone + Debug + DeserializeOwned + Send + Sync + 'static> Object
+    for K
 {
 }
 
@@ -63,7 +80,10 @@ pub struct Context {
     recorder: Recorder,
     waker: Arc<Waker>,
     history: report::Histories,
-    hypervisor: Arc<Hypervisor>,
+    connections: host::site::Connections,
+    choices: host::placement::Choices,
+    /// By network: two clusters must not both take the same free address.
+    allocations: Turns,
     sessions: Arc<Sessions>,
     relay: Relay,
     labs: Labs,
@@ -80,23 +100,13 @@ impl Context {
         metrics: Arc<Metrics>,
     ) -> Arc<Self> {
         let waker = Arc::new(Waker::default());
-        let settings = hypervisor::Settings {
-            uri: options.libvirt_uri.clone(),
-            pool_name: options.pool_name.clone(),
-            pool_path: options.pool_path.clone(),
-            acceleration: options.acceleration,
-        };
-        let on_lifecycle = waker.clone();
-        let on_lifecycle =
-            Arc::new(move |namespace: &str, name: &str| on_lifecycle.wake(&Key::of::<LabNode>(namespace, name)));
-        let hypervisor = Arc::new(Hypervisor::new(settings, on_lifecycle));
-        let sessions = Arc::new(Sessions::new(hypervisor.clone(), waker.clone()));
+        let sessions = Arc::new(Sessions::new(waker.clone()));
         Arc::new(Self {
             recorder: Recorder::new(client.clone(), MANAGER.into()),
             history: Default::default(),
             relay: Relay::new(options.relay_bind, options.relay_ports.clone(), sessions.clone()),
             labs: Labs::new(waker.clone()),
-            jobs: Jobs::new(hypervisor.clone(), waker.clone(), manager_id.clone()),
+            jobs: Jobs::new(waker.clone(), manager_id.clone()),
             downloads: Default::default(),
             config: Arc::new(config),
             client,
@@ -104,17 +114,23 @@ impl Context {
             manager_id,
             metrics,
             waker,
-            hypervisor,
+            connections: Default::default(),
+            choices: Default::default(),
+            allocations: Default::default(),
             sessions,
         })
     }
 
-    fn api<K: Namespaced>(&self, namespace: Option<&str>) -> Api<K> {
-        namespace
-            .map_or_else(|| Api::all(self.client.clone()), |namespace| Api::namespaced(self.client.clone(), namespace))
+    fn api<K: Object>(&self, namespace: Option<&str>) -> Api<K> {
+        K::Scope::api(self.client.clone(), namespace)
     }
 
-    async fn list_watched<K: Namespaced>(&self) -> kube::Result<Vec<K>> {
+    /// The operator's own.
+    fn namespace(&self) -> &str {
+        self.options.namespace.as_deref().unwrap_or(self.client.default_namespace())
+    }
+
+    async fn list_watched<K: Object>(&self) -> kube::Result<Vec<K>> {
         let mut objects = Vec::new();
         for scope in self.options.scopes() {
             objects.extend(self.api::<K>(scope.as_deref()).list(&Default::default()).await?);
@@ -124,6 +140,9 @@ impl Context {
 
     /// Drops all that is held in memory for an object that is gone.
     fn forget(&self, key: &Key) {
+        if key.namespace.is_empty() {
+            self.connections.close(&key.name);
+        }
         self.sessions.close(key);
         self.relay.close(key);
         self.labs.close(key);
@@ -135,7 +154,9 @@ impl Context {
 
 /// Returns once `stop` is cancelled and the passes under way have ended.
 pub async fn run(context: Arc<Context>, stop: CancellationToken) {
-    let mut controllers = Vec::new();
+    // So that the log and the metrics tell of the local host before any lab needs it.
+    let _ = host::site::connect(&context, lab_api::host::DEFAULT_HOST, &Default::default(), &Default::default());
+    let mut controllers = vec![watch::control::<LabHost>(context.clone(), None, stop.clone()).boxed()];
     for scope in context.options.scopes() {
         controllers.extend([
             watch::control::<LabCluster>(context.clone(), scope.clone(), stop.clone()).boxed(),
@@ -145,7 +166,7 @@ pub async fn run(context: Arc<Context>, stop: CancellationToken) {
         ]);
         tokio::spawn(watch::secrets(context.clone(), scope));
     }
-    tokio::spawn(upkeep::follow_libvirt(context.clone()));
+
     tokio::spawn(upkeep::sweep_bases(context));
     futures::future::join_all(controllers.into_iter().map(tokio::spawn)).await;
 }

@@ -13,9 +13,9 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::secrets::Secrets;
-use super::{Context, MANAGER, Namespaced};
+use super::{Context, MANAGER, Object, Scope};
 use crate::halt::{Halt, Result};
-use crate::hypervisor::{Host, Owner};
+use crate::hypervisor::Owner;
 use crate::wake::Key;
 
 pub struct Pass {
@@ -29,7 +29,7 @@ pub struct Pass {
 }
 
 impl Pass {
-    pub fn new<K: Namespaced>(context: Arc<Context>, key: Key, object: &K) -> Self {
+    pub fn new<K: Object>(context: Arc<Context>, key: Key, object: &K) -> Self {
         let is_cluster = key == Key::of::<lab_api::LabCluster>(&key.namespace, &key.name);
         Self {
             context,
@@ -41,16 +41,16 @@ impl Pass {
         }
     }
 
-    pub fn api<K: Namespaced>(&self) -> Api<K> {
+    pub fn api<K: Object>(&self) -> Api<K> {
         self.context.api(Some(&self.key.namespace))
     }
 
-    pub fn key_of<K: Namespaced>(&self, name: &str) -> Key {
-        Key::of::<K>(&self.key.namespace, name)
+    pub fn key_of<K: Object>(&self, name: &str) -> Key {
+        Key::of::<K>(if K::Scope::IS_NAMESPACED { &self.key.namespace } else { "" }, name)
     }
 
     /// Reads an object of this namespace. Its next change, or its arrival, starts another pass.
-    pub async fn get<K: Namespaced>(&self, name: &str) -> Result<Option<K>> {
+    pub async fn get<K: Object>(&self, name: &str) -> Result<Option<K>> {
         self.context.waker.follow(&self.key, self.key_of::<K>(name));
         Ok(self.api().get_opt(name).await?)
     }
@@ -61,18 +61,13 @@ impl Pass {
 
     /// Creates or updates an object that this one controls. Our own labels and annotations are not passed on: Argo CD
     /// would take the child for part of its application, and prune it.
-    pub async fn put_child<K: Namespaced>(
-        &self,
-        name: &str,
-        labels: &[(&str, &str)],
-        spec: &impl Serialize,
-    ) -> Result<K> {
+    pub async fn put_child<K: Object>(&self, name: &str, labels: &[(&str, &str)], spec: &impl Serialize) -> Result<K> {
         let owner = OwnerReference { controller: Some(true), ..self.as_owner.clone() };
         let labels: serde_json::Value = labels.iter().copied().collect();
         self.apply(MANAGER, name, json!({"labels": labels, "ownerReferences": [owner]}), spec).await
     }
 
-    pub async fn apply<K: Namespaced>(
+    pub async fn apply<K: Object>(
         &self,
         manager: &str,
         name: &str,
@@ -109,8 +104,8 @@ impl Pass {
         Ok(all_stale && cluster.metadata.deletion_timestamp.is_none())
     }
 
-    /// Deletes the children that match a label selector,, and succeeds once they are gone.
-    pub async fn delete_all<K: Namespaced + HasSummary>(&self, selector: &str, except: Option<&str>) -> Result<()> {
+    /// Deletes the children that match a label selector, and succeeds once they are gone.
+    pub async fn delete_all<K: Object + HasSummary>(&self, selector: &str, except: Option<&str>) -> Result<()> {
         let api = self.api::<K>();
         let mut waits = Vec::new();
         for object in api.list(&kube::api::ListParams::default().labels(selector)).await? {
@@ -136,13 +131,6 @@ impl Pass {
         }
     }
 
-    pub async fn on_host<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Host) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.context.hypervisor.run(work).await
-    }
-
     /// Also goes to the log. An Event that cannot be written, as in a namespace being deleted, stops nothing.
     pub async fn event(&self, warning: bool, reason: &str, note: &str) {
         let Key { kind, namespace, name } = &self.key;
@@ -164,12 +152,12 @@ impl Pass {
     }
 }
 
-fn subject<K: Namespaced>(object: &K) -> String {
+fn subject<K: Object>(object: &K) -> String {
     format!("{} {}", K::kind(&()), object.name_any())
 }
 
 /// Another object's state as our own: its reason and message pass through, and so does a stall.
-pub fn readiness_of<K: Namespaced + HasSummary>(object: &K) -> Result<()> {
+pub fn readiness_of<K: Object + HasSummary>(object: &K) -> Result<()> {
     if object.meta().deletion_timestamp.is_some() {
         return Err(deletion_of(object));
     }
@@ -184,7 +172,7 @@ pub fn readiness_of<K: Namespaced + HasSummary>(object: &K) -> Result<()> {
     Err(halt.about(subject(object)))
 }
 
-pub fn deletion_of<K: Namespaced + HasSummary>(object: &K) -> Halt {
+pub fn deletion_of<K: Object + HasSummary>(object: &K) -> Halt {
     let deleting = object.summary().filter(|summary| matches!(summary.phase.as_deref(), Some("Deleting" | "Paused")));
     let halt = match deleting.and_then(|summary| Some((summary, summary.condition(READY)?))) {
         Some((summary, ready)) if summary.is_true(STALLED) || ready.status == "Unknown" => {

@@ -122,10 +122,6 @@ impl Histories {
         self.count_phase(key, None, metrics);
         lock(&self.0).remove(key);
     }
-
-    pub fn keys(&self) -> Vec<Key> {
-        lock(&self.0).keys().cloned().collect()
-    }
 }
 
 fn stall_if_overdue(halt: &mut Halt, lasted: Duration) {

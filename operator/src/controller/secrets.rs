@@ -10,7 +10,7 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::api::{ObjectMeta, PostParams};
 use kube::{Api, ResourceExt};
 use lab_api::CLUSTER_LABEL;
-use lab_api::guest::CloudInit;
+use lab_api::guest::{CloudInit, KeyRef};
 
 use super::MANAGER;
 use super::pass::Pass;
@@ -109,22 +109,29 @@ impl<'a> Secrets<'a> {
         Ok(())
     }
 
-    pub async fn user_data(&self, cloud_init: &CloudInit, field: &str) -> Result<Option<UserData>> {
-        let Some(reference) = &cloud_init.user_data_secret_ref else {
-            return Ok(UserData::parse(
-                cloud_init.user_data.as_deref().unwrap_or_default(),
-                &format!("{field}.userData"),
-            )?);
-        };
-        let (field, name) = (format!("{field}.userDataSecretRef"), reference.name.as_str());
+    /// Without a key in the reference: the Secret's only key, else `default_key`.
+    pub async fn text(&self, reference: &KeyRef, default_key: &str, field: &str) -> Result<String> {
+        let name = reference.name.as_str();
         let missing = |what: String| {
             Halt::stalled("SecretNotFound", format!("{field}: {what}; create it, or correct the reference"))
         };
         let secret = self.get(name).await?.ok_or_else(|| missing(format!("there is no Secret {name}")))?;
         let only_key = secret.data.as_ref().filter(|data| data.len() == 1).and_then(|data| data.keys().next());
-        let key = reference.key.as_ref().or(only_key).map_or("userData", String::as_str);
-        let text = text_of(&secret, key)
-            .ok_or_else(|| missing(format!("the Secret {name} has no key {key:?} with text in it")))?;
+        let key = reference.key.as_ref().or(only_key).map_or(default_key, String::as_str);
+        text_of(&secret, key).ok_or_else(|| missing(format!("the Secret {name} has no key {key:?} with text in it")))
+    }
+
+    /// The user-data as written, and the field that gave it.
+    pub async fn user_data_text(&self, cloud_init: &CloudInit, field: &str) -> Result<Option<(String, String)>> {
+        let Some(reference) = &cloud_init.user_data_secret_ref else {
+            return Ok(cloud_init.user_data.clone().map(|text| (text, format!("{field}.userData"))));
+        };
+        let field = format!("{field}.userDataSecretRef");
+        Ok(Some((self.text(reference, "userData", &field).await?, field)))
+    }
+
+    pub async fn user_data(&self, cloud_init: &CloudInit, field: &str) -> Result<Option<UserData>> {
+        let Some((text, field)) = self.user_data_text(cloud_init, field).await? else { return Ok(None) };
         Ok(UserData::parse(&text, &field)?)
     }
 }

@@ -1,36 +1,41 @@
 //! Work that belongs to no single object.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
-use lab_api::{LabCluster, LabImage, LabNode};
+use lab_api::host::DEFAULT_HOST;
+use lab_api::{LabCluster, LabHost, LabImage, LabNode};
 use tokio::time::sleep;
 
 use super::Context;
 use crate::halt::Result;
+use crate::hypervisor::Hypervisor;
 use crate::image::base;
+use crate::wake::Key;
 
-/// Keeps the connection to libvirt up. Events are lost while it is down, so every object is looked at on each change.
-pub async fn follow_libvirt(context: Arc<Context>) {
-    let (mut last, mut reported) = (Weak::new(), None);
+/// Keeps a host's connection up. Events are lost while it is down, so all that is on the host is looked at on each change.
+pub async fn follow_libvirt(context: Arc<Context>, host: String, hypervisor: Hypervisor) {
+    let mut last = None;
     for tick in 1u64.. {
-        let host = context.hypervisor.host().await;
-        context.metrics.libvirt_up.set(host.is_ok().into());
-        let current = host.as_ref().map(Arc::downgrade).unwrap_or_default();
-        if !current.ptr_eq(&last) {
-            context.history.keys().iter().for_each(|key| context.waker.wake(key));
-            last = current;
+        let connection = hypervisor.connection_number().await;
+        if host == DEFAULT_HOST {
+            context.metrics.libvirt_up.set(connection.is_ok().into());
         }
-        if reported.replace(host.is_ok()) != Some(host.is_ok()) {
-            match host {
-                Ok(_) => tracing::info!(uri = context.options.libvirt_uri, "connected to libvirt"),
-                Err(error) => tracing::warn!("{error}"),
+        let current = connection.as_ref().ok().copied();
+        if last.replace(current) != Some(current) {
+            match connection {
+                Ok(_) => tracing::info!(host, "connected to libvirt"),
+                Err(error) => tracing::warn!(host, "{error}"),
             }
+            // Whatever is on a host has read its LabHost.
+            let key = Key::of::<LabHost>("", &host);
+            context.waker.changed(&key);
+            context.waker.wake(&key);
         }
         sleep(Duration::from_secs(2)).await;
         if tick % 10 == 0 {
-            context.hypervisor.reconnect_if_stale().await;
+            hypervisor.reconnect_if_stale().await;
         }
     }
 }
@@ -48,9 +53,19 @@ pub async fn sweep_bases(context: Arc<Context>) {
 
 async fn sweep(context: &Context, keep_for: Duration) -> Result<Vec<String>> {
     let images = context.list_watched::<LabImage>().await?.into_iter().filter_map(|image| image.status?.volume);
-    let clusters = context.list_watched::<LabCluster>().await?.into_iter().filter_map(|cluster| cluster.status?.base);
+    let clusters = context
+        .list_watched::<LabCluster>()
+        .await?
+        .into_iter()
+        .filter_map(|cluster| cluster.status)
+        .flat_map(|status| status.bases);
     let nodes =
         context.list_watched::<LabNode>().await?.into_iter().filter_map(|node| Some(node.spec.kubernetes?.base));
     let wanted: HashSet<String> = images.chain(clusters).chain(nodes).collect();
-    context.hypervisor.run(move |host| base::sweep(host, &wanted, keep_for)).await
+    let sweeps = context.connections.all().into_iter().map(async |hypervisor| {
+        let wanted = wanted.clone();
+        hypervisor.run(move |host| base::sweep(host, &wanted, keep_for)).await
+    });
+    // A host that is away is swept another time.
+    Ok(futures::future::join_all(sweeps).await.into_iter().flatten().flatten().collect())
 }

@@ -15,14 +15,14 @@ use kube::runtime::watcher::{self, Event};
 use tokio_util::sync::CancellationToken;
 
 use super::driver::{self, Reconcile};
-use super::{Context, Namespaced, secrets};
+use super::{Context, Object, secrets};
 use crate::halt::{describe, root_cause};
 use crate::wake::Key;
 
 /// Enough that labs waiting on a sick guest or host leave room for the others.
 const CONCURRENT_PASSES: u16 = 32;
 
-fn key_of<K: Namespaced>(object: &PartialObjectMeta<K>) -> Key {
+fn key_of<K: Object>(object: &PartialObjectMeta<K>) -> Key {
     Key::of::<K>(&object.namespace().unwrap_or_default(), &object.name_any())
 }
 
@@ -43,8 +43,10 @@ pub async fn control<K: Reconcile>(context: Arc<Context>, scope: Option<String>,
             }
         })
         .applied_objects();
-    let woken =
-        context.waker.subscribe(&kind, scope.as_deref()).map(|key| ObjectRef::new(&key.name).within(&key.namespace));
+    let woken = context.waker.subscribe(&kind, scope.as_deref()).map(|key| match key.namespace.as_str() {
+        "" => ObjectRef::new(&key.name),
+        namespace => ObjectRef::new(&key.name).within(namespace),
+    });
 
     let pass =
         |object: Arc<PartialObjectMeta<K>>, context| async move { driver::drive::<K>(context, key_of(&object)).await };

@@ -2,6 +2,8 @@
 //!
 //! Documents are JSON, which every YAML reader takes, and in which no text can turn into a number.
 
+use std::net::Ipv4Addr;
+
 use lab_api::guest::Mirrors;
 use lab_api::kubeadm::{Arguments, Kubeadm};
 use lab_api::manifest::CniType;
@@ -9,8 +11,8 @@ use lab_api::value::KubernetesVersion;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use super::patience;
 use super::step::Files;
+use super::{patience, windows};
 use crate::pki::{ClusterKeys, Token};
 use crate::plan::cluster::{Chosen, Pool, Wanted};
 use crate::plan::members::Member;
@@ -24,10 +26,14 @@ pub const ACTION: &str = "action";
 pub const TOKEN: &str = "token";
 pub const EXPIRES: &str = "expires";
 
+pub fn without_bookkeeping(mut secret: Files) -> Files {
+    secret.retain(|key, _| ![ACTION, TOKEN, EXPIRES].contains(&key.as_str()));
+    secret
+}
+
 /// A Secret's keys cannot hold a slash, so an underscore stands for one.
 pub fn files_of(secret: &Files) -> Files {
-    let files = secret.iter().filter(|(key, _)| ![ACTION, TOKEN, EXPIRES].contains(&key.as_str()));
-    files.map(|(key, data)| (key.replace('_', "/"), data.clone())).collect()
+    without_bookkeeping(secret.clone()).into_iter().map(|(key, data)| (key.replace('_', "/"), data)).collect()
 }
 
 /// Just enough for `kubeadm config images list`.
@@ -70,15 +76,25 @@ pub struct Bootstrap<'a> {
     pub chosen: &'a Chosen,
     pub pool: &'a Pool,
     pub member: &'a Member,
+    /// Unknown only for Windows with DHCP.
+    pub address: Option<Ipv4Addr>,
+    pub keys: &'a ClusterKeys,
     pub emulated: bool,
 }
 
 impl Bootstrap<'_> {
-    pub fn init_secret(&self, keys: &ClusterKeys) -> Files {
+    pub fn init_secret(&self) -> Files {
         let mut secret = Files::from([
             (ACTION.into(), b"init".into()),
             ("kubeadm.yaml".into(), documents(&[self.init(), self.cluster(), self.kubelet(), self.kube_proxy()])),
         ]);
+        secret.extend(self.control_plane_files());
+        secret
+    }
+
+    /// With these eight in place, a control plane joins with no uploaded certificates.
+    fn control_plane_files(&self) -> Files {
+        let (keys, mut secret) = (self.keys, self.patches());
         for (public, private, pair) in [
             ("ca.crt", "ca.key", &keys.ca),
             ("etcd_ca.crt", "etcd_ca.key", &keys.etcd),
@@ -88,7 +104,6 @@ impl Bootstrap<'_> {
             secret.insert(format!("pki_{public}"), pair.public.clone().into());
             secret.insert(format!("pki_{private}"), pair.private.expose_secret().into());
         }
-        secret.extend(self.patches());
         secret
     }
 
@@ -112,37 +127,61 @@ impl Bootstrap<'_> {
         components.into_iter().filter(|_| self.emulated).map(patch).collect()
     }
 
+    pub fn join_secret(&self, token: &Token) -> Files {
+        let mut secret = if self.pool.machine.is_windows() { self.windows_join(token) } else { self.linux_join(token) };
+        secret.extend([
+            (ACTION.into(), b"join".into()),
+            (TOKEN.into(), token.value.expose_secret().into()),
+            (EXPIRES.into(), token.expires.to_string().into()),
+        ]);
+        secret
+    }
+
+    fn windows_join(&self, token: &Token) -> Files {
+        windows::join_files(&windows::Join {
+            node_name: &self.member.name,
+            endpoint: &self.chosen.endpoint.to_string(),
+            ca_pem: &self.keys.ca.public,
+            token: token.value.expose_secret(),
+            node_ip: self.address,
+            taints: &self.pool.taints,
+            kubelet_args: &self.wanted.kubeadm.kubelet.extra_args,
+        })
+    }
+
     /// The node trusts exactly this CA, so it need not wait for a signed `cluster-info`.
-    pub fn join_secret(&self, ca: &str, token: &Token) -> Files {
+    fn linux_join(&self, token: &Token) -> Files {
+        let ca = &self.keys.ca.public;
         let discovery = json!({
             "apiVersion": "v1",
             "kind": "Config",
             "clusters": [{"name": "lab", "cluster": {
-                "server": format!("https://{}", self.endpoint()),
+                "server": format!("https://{}", self.chosen.endpoint),
                 "certificate-authority-data": crate::base64(ca),
             }}],
             "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "anonymous"}}],
             "users": [{"name": "anonymous", "user": {}}],
             "current-context": "lab",
         });
-        let join = json!({
+        let mut join = json!({
             "apiVersion": API_VERSION,
             "kind": "JoinConfiguration",
             "discovery": {"file": {"kubeConfigPath": "discovery.conf"}, "tlsBootstrapToken": token.value.expose_secret()},
             "nodeRegistration": self.registration(),
             "timeouts": self.timeouts(),
         });
-        Files::from([
-            (ACTION.into(), b"join".into()),
-            (TOKEN.into(), token.value.expose_secret().into()),
-            (EXPIRES.into(), token.expires.to_string().into()),
-            ("kubeadm.yaml".into(), documents(&[join])),
+        let mut files = Files::new();
+        if self.member.is_control_plane() {
+            join["controlPlane"] =
+                json!({"localAPIEndpoint": {"advertiseAddress": self.address, "bindPort": API_PORT}});
+            join["patches"] = json!(self.emulated.then(|| json!({"directory": PATCHES})));
+            files = self.control_plane_files();
+        }
+        files.extend([
+            ("kubeadm.yaml".into(), documents(&[without_nulls(join)])),
             ("discovery.conf".into(), discovery.to_string().into()),
-        ])
-    }
-
-    fn endpoint(&self) -> String {
-        format!("{}:{API_PORT}", self.chosen.subnet.endpoint())
+        ]);
+        files
     }
 
     fn init(&self) -> Value {
@@ -152,7 +191,7 @@ impl Bootstrap<'_> {
             "kind": "InitConfiguration",
             // kubeadm insists on making a token. Each join gets its own, so this one may lapse at once.
             "bootstrapTokens": [{"ttl": "1s"}],
-            "localAPIEndpoint": {"advertiseAddress": self.member.address, "bindPort": API_PORT},
+            "localAPIEndpoint": {"advertiseAddress": self.address, "bindPort": API_PORT},
             "nodeRegistration": self.registration(),
             "timeouts": self.timeouts(),
         }))
@@ -160,7 +199,7 @@ impl Bootstrap<'_> {
 
     fn registration(&self) -> Value {
         // Without a pinned address, the kubelet or the CNI may take the API's for the node's own.
-        let node_ip = [("node-ip", self.member.address.to_string())];
+        let node_ip = Vec::from_iter(self.address.map(|address| ("node-ip", address.to_string())));
         json!({
             "name": self.member.name,
             "criSocket": "unix:///run/containerd/containerd.sock",
@@ -202,13 +241,19 @@ impl Bootstrap<'_> {
             // The planner has given each node its pod subnet, and the operator writes that to the Node.
             controller_manager.push(("allocate-node-cidrs", "false".into()));
         }
-        let mut names =
-            vec!["localhost".into(), "127.0.0.1".into(), format!("{}.{}", wanted.api_name(), wanted.domain)];
+        let mut names = vec!["localhost".into(), "127.0.0.1".into()];
+        names.extend(
+            self.chosen
+                .lan
+                .domain
+                .iter()
+                .map(|domain| format!("{}.{domain}", crate::plan::records::api_name(&wanted.name))),
+        );
         names.extend(kubeadm.cert_sans.iter().cloned());
 
         let mut cluster = image_configuration(self.chosen.version, &wanted.mirrors, kubeadm);
         cluster["clusterName"] = json!(wanted.name);
-        cluster["controlPlaneEndpoint"] = json!(self.endpoint());
+        cluster["controlPlaneEndpoint"] = json!(self.chosen.endpoint.to_string());
         // Like the CAs. Making a dozen RSA keys takes a slow guest most of a minute.
         cluster["encryptionAlgorithm"] = json!("ECDSA-P256");
         cluster["networking"] = json!({"podSubnet": wanted.pod_cidr, "serviceSubnet": wanted.service_cidr});

@@ -1,5 +1,6 @@
 //! Everything that goes into a guest, and the way there.
 
+pub mod addresses;
 pub mod kubeadm;
 pub mod recipe;
 pub mod redact;
@@ -8,6 +9,7 @@ pub mod session;
 pub mod sessions;
 pub mod step;
 pub mod user_data;
+pub mod windows;
 
 use std::time::Duration;
 

@@ -1,7 +1,8 @@
 //! The steps that turn a booted VM into a node, with their inputs.
 
 use lab_api::guest::Mirrors;
-use lab_api::node::{Bridge, Interface, LabNodeSpec, NodeKubernetes, Role};
+use lab_api::machine::Interface;
+use lab_api::node::{Bridge, LabNodeSpec, NodeKubernetes, Role};
 use lab_api::value::{Address, Invalid};
 use serde_json::json;
 
@@ -16,9 +17,20 @@ fn files<const N: usize>(entries: [(&str, String); N]) -> Files {
     entries.into_iter().map(|(name, text)| (name.into(), text.into_bytes())).collect()
 }
 
-/// The steps before kubeadm, in order. A node that has `joined` is never prepared again: people upgrade and
-/// reconfigure it by hand.
-pub fn preparation(spec: &LabNodeSpec, joined: bool, emulated: bool) -> Result<Vec<Step>, Invalid> {
+/// What decides a node's steps, besides its spec.
+pub struct Circumstances {
+    pub emulated: bool,
+    /// A node that is in its cluster is never prepared again: people upgrade and reconfigure it by hand.
+    pub joined: bool,
+    /// The root disk's size, if it has grown since the first boot.
+    pub grown_disk: Option<u64>,
+    /// Lines for /etc/hosts, for a guest without DNS.
+    pub hosts: Option<String>,
+}
+
+/// The steps before kubeadm, in order.
+pub fn preparation(spec: &LabNodeSpec, circumstances: Circumstances) -> Result<Vec<Step>, Invalid> {
+    let emulated = circumstances.emulated;
     let step = |name, reason, doing, scripts, inputs, minutes| Step {
         name,
         reason,
@@ -27,12 +39,37 @@ pub fn preparation(spec: &LabNodeSpec, joined: bool, emulated: bool) -> Result<V
         inputs,
         timeout: patience(minutes, emulated),
     };
-    let quiet = spec.cloud_init.user_data_secret_ref.iter().map(|_| ("quiet".into(), Vec::new())).collect();
-    let mut steps =
-        vec![step("cloud-init", "Booting", "waiting for cloud-init", scripts!("cloud-init.sh", "lib.sh"), quiet, 30)];
+    let mut steps = Vec::new();
+    // First, so that the user's own cloud-init has the names too.
+    if let Some(hosts) = circumstances.hosts {
+        steps.push(step(
+            "names",
+            "Booting",
+            "writing the lab's names",
+            scripts!("names.sh"),
+            files([("hosts", hosts)]),
+            2,
+        ));
+    }
+    let quiet = if spec.machine.cloud_init.user_data_secret_ref.is_some() {
+        files([("quiet", String::new())])
+    } else {
+        Files::new()
+    };
+    steps.push(step("cloud-init", "Booting", "waiting for cloud-init", scripts!("cloud-init.sh", "lib.sh"), quiet, 30));
+    if let Some(size) = circumstances.grown_disk {
+        steps.push(step(
+            "grow",
+            "Growing",
+            "growing the root file system",
+            scripts!("grow.sh"),
+            files([("size", size.to_string())]),
+            5,
+        ));
+    }
     let Some(node) = &spec.kubernetes else { return Ok(steps) };
 
-    if !joined {
+    if !circumstances.joined {
         let scripts = scripts!("prepare.sh", "lib.sh", "system.sh", "apt.sh", "dnf.sh", "containerd.sh");
         steps.push(step(
             "prepare",
@@ -43,8 +80,10 @@ pub fn preparation(spec: &LabNodeSpec, joined: bool, emulated: bool) -> Result<V
             30,
         ));
     }
-    if let (Role::ControlPlane, Some(address), Some(interface)) = (node.role, &node.endpoint, spec.interfaces.first()) {
-        let inputs = files([("keepalived.conf", keepalived(address, interface)?)]);
+    if let (Role::ControlPlane, Some(address), Some(interface)) =
+        (node.role, &node.endpoint, spec.machine.interfaces.first())
+    {
+        let inputs = files([("keepalived.conf", keepalived(address, interface, node.shared_endpoint == Some(true))?)]);
         steps.push(step("endpoint", "Preparing", "taking the API's address", scripts!("endpoint.sh"), inputs, 2));
     }
     if let Some(bridge) = &node.bridge {
@@ -141,13 +180,18 @@ fn proxy_environment(mirrors: &Mirrors) -> String {
     lines.collect()
 }
 
-fn keepalived(address: &Address, interface: &Interface) -> Result<String, Invalid> {
+fn keepalived(address: &Address, interface: &Interface, shared: bool) -> Result<String, Invalid> {
     let address = address.parse("spec.kubernetes.endpoint")?;
     // No two clusters on one network share the address, so within a /24 they do not share this either.
     let router_id = address.octets()[3].max(1);
+    // Among several, the address goes to one whose API server is ready.
+    let (check, tracked) = match shared {
+        true => (include_str!("scripts/keepalived-check.conf"), "    track_script {\n        ready\n    }\n"),
+        false => ("", ""),
+    };
     Ok(format!(
-        "vrrp_instance api {{\n    interface {}\n    virtual_router_id {router_id}\n    priority 100\n    \
-         virtual_ipaddress {{\n        {address}/32\n    }}\n}}\n",
+        "{check}vrrp_instance api {{\n    interface {}\n    virtual_router_id {router_id}\n    priority 100\n    advert_int 2\n    \
+         virtual_ipaddress {{\n        {address}/32\n    }}\n{tracked}}}\n",
         interface.name
     ))
 }

@@ -3,27 +3,16 @@
 //! Its documents are JSON: guests read YAML 1.1, in which a MAC address can be a number.
 
 use std::io::{self, Cursor, Write};
-use std::net::Ipv4Addr;
 
-use ipnet::Ipv4Net;
 use secrecy::ExposeSecret;
 use serde_json::{Map, Value, json};
 
 use super::session::ChannelKeys;
 use super::user_data::{self, UserData};
+use crate::plan::links::Link;
 
 /// Room for the largest user-data. The volume is sparse, so the rest costs nothing.
 const DRIVE_BYTES: usize = 2 << 20;
-
-#[derive(Clone, Debug)]
-pub struct Link {
-    pub name: String,
-    pub mac: String,
-    /// DHCP if absent.
-    pub address: Option<Ipv4Net>,
-    pub gateway: Option<Ipv4Addr>,
-    pub domain: Option<String>,
-}
 
 pub struct Seed<'a> {
     pub instance_id: &'a str,
@@ -32,13 +21,22 @@ pub struct Seed<'a> {
     pub authorized_keys: Vec<String>,
     pub channel: &'a ChannelKeys,
     pub user_data: Option<&'a UserData>,
+    /// The user's own, in place of one for `links`.
+    pub network_config: Option<&'a str>,
+    pub password: Option<&'a str>,
 }
 
 impl Seed<'_> {
-    pub fn network_config(&self) -> Value {
-        let ethernets: Map<String, Value> =
-            self.links.iter().enumerate().map(|(index, link)| (link.name.clone(), link.config(index == 0))).collect();
-        json!({"version": 2, "ethernets": ethernets})
+    fn planned_network(&self) -> Value {
+        let section = |tagged: bool| {
+            let links = self.links.iter().filter(|link| link.vlan.is_some() == tagged);
+            links.map(|link| (link.name.clone(), netplan(link))).collect::<Map<_, _>>()
+        };
+        let mut config = json!({"version": 2, "ethernets": section(false)});
+        if self.links.iter().any(|link| link.vlan.is_some()) {
+            config["vlans"] = section(true).into();
+        }
+        config
     }
 
     pub fn drive(&self) -> io::Result<Vec<u8>> {
@@ -46,7 +44,8 @@ impl Seed<'_> {
         let files = [
             ("meta-data", meta_data.to_string()),
             ("user-data", user_data::render(self.user_data)),
-            ("network-config", self.network_config().to_string()),
+            ("network-config", self.network_config.map_or_else(|| self.planned_network().to_string(), String::from)),
+            ("password", self.password.unwrap_or_default().into()),
             ("authorized_keys", self.authorized_keys.iter().map(|key| format!("{key}\n")).collect()),
             ("channel/host_key", self.channel.host.private().expose_secret().into()),
             ("channel/client_key.pub", self.channel.client.public().map_err(io::Error::other)?),
@@ -70,23 +69,29 @@ impl Seed<'_> {
     }
 }
 
-impl Link {
-    fn config(&self, default_route: bool) -> Value {
-        let mut config =
-            json!({"match": {"macaddress": self.mac}, "set-name": self.name, "dhcp4": self.address.is_none()});
-        match self.address {
-            Some(address) => {
-                config["addresses"] = json!([address]);
-                if let Some(gateway) = self.gateway {
-                    config["nameservers"] = json!({"addresses": [gateway], "search": Vec::from_iter(&self.domain)});
-                    if default_route {
-                        config["routes"] = json!([{"to": "0.0.0.0/0", "via": gateway}]);
-                    }
-                }
-            }
-            None if !default_route => config["dhcp4-overrides"] = json!({"use-routes": false}),
-            None => {}
-        }
-        config
+fn netplan(link: &Link) -> Value {
+    let mut config = match &link.vlan {
+        Some((parent, id)) => json!({"id": id, "link": parent}),
+        None => json!({"match": {"macaddress": link.mac}, "set-name": link.name}),
+    };
+    config["dhcp4"] = json!(link.dhcp);
+    match link.address {
+        Some(address) => config["addresses"] = json!([address]),
+        // Otherwise the boot waits two minutes for it.
+        None if !link.dhcp => config["optional"] = json!(true),
+        None => {}
     }
+    if link.dhcp && (!link.default_route || link.gateway.is_some()) {
+        config["dhcp4-overrides"] = json!({"use-routes": false});
+    }
+    let routes =
+        link.gateway.map(|gateway| (Default::default(), gateway)).into_iter().chain(link.routes.iter().copied());
+    let routes: Vec<Value> = routes.map(|(to, via)| json!({"to": to, "via": via})).collect();
+    if !routes.is_empty() {
+        config["routes"] = routes.into();
+    }
+    if !link.nameservers.is_empty() {
+        config["nameservers"] = json!({"addresses": link.nameservers, "search": Vec::from_iter(&link.domain)});
+    }
+    config
 }

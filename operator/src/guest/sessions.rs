@@ -19,6 +19,7 @@ pub enum Link {
 }
 
 struct Entry {
+    hypervisor: Hypervisor,
     domain: String,
     link: Arc<Mutex<Link>>,
     /// Held by the task that waits for a running step.
@@ -27,26 +28,27 @@ struct Entry {
 }
 
 pub struct Sessions {
-    hypervisor: Arc<Hypervisor>,
     waker: Arc<Waker>,
     entries: Mutex<HashMap<Key, Entry>>,
 }
 
 impl Sessions {
-    pub fn new(hypervisor: Arc<Hypervisor>, waker: Arc<Waker>) -> Self {
-        Self { hypervisor, waker, entries: Mutex::default() }
+    pub fn new(waker: Arc<Waker>) -> Self {
+        Self { waker, entries: Mutex::default() }
     }
 
     /// Starts connecting if need be. `node` is woken whenever its session comes or goes.
-    pub fn ensure(&self, node: &Key, domain: &str, keys: &ChannelKeys) -> Link {
+    pub fn ensure(&self, node: &Key, hypervisor: &Hypervisor, domain: &str, keys: &ChannelKeys) -> Link {
         let mut entries = lock(&self.entries);
-        if let Some(entry) = entries.get(node).filter(|entry| entry.domain == domain) {
+        if let Some(entry) =
+            entries.get(node).filter(|entry| entry.domain == domain && entry.hypervisor.is_same_daemon(hypervisor))
+        {
             return lock(&entry.link).clone();
         }
         let connecting = Link::Connecting { last_error: None };
         let (link, stop) = (Arc::new(Mutex::new(connecting.clone())), CancellationToken::new());
         let keeper = Keeper {
-            hypervisor: self.hypervisor.clone(),
+            hypervisor: hypervisor.clone(),
             waker: self.waker.clone(),
             node: node.clone(),
             domain: domain.into(),
@@ -57,7 +59,13 @@ impl Sessions {
         tokio::spawn(stop.clone().run_until_cancelled_owned(keeper.run()));
         entries.insert(
             node.clone(),
-            Entry { domain: domain.into(), link, step_watch: Arc::default(), _stop: stop.drop_guard() },
+            Entry {
+                hypervisor: hypervisor.clone(),
+                domain: domain.into(),
+                link,
+                step_watch: Arc::default(),
+                _stop: stop.drop_guard(),
+            },
         );
         connecting
     }
@@ -88,7 +96,7 @@ impl Sessions {
 }
 
 struct Keeper {
-    hypervisor: Arc<Hypervisor>,
+    hypervisor: Hypervisor,
     waker: Arc<Waker>,
     node: Key,
     domain: String,

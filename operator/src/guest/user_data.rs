@@ -67,6 +67,16 @@ impl UserData {
     }
 }
 
+/// A network configuration that cloud-init cannot read leaves the guest with no network at all.
+pub fn check_network_config(text: &str, field: &str) -> Result<(), Invalid> {
+    let document: serde_yaml::Value =
+        serde_yaml::from_str(text).map_err(|error| Invalid::new(field, format!("is not valid YAML: {error}")))?;
+    match document.get("network").unwrap_or(&document).get("version").and_then(serde_yaml::Value::as_u64) {
+        Some(1 | 2) => Ok(()),
+        _ => Err(Invalid::new(field, "needs `version: 1` or `version: 2`")),
+    }
+}
+
 /// Defaults, which the user's own cloud-config may override.
 pub fn our_cloud_config() -> String {
     // An RSA host key alone takes an emulated guest many seconds.

@@ -74,15 +74,15 @@ impl Cpu {
 
 impl Host {
     pub fn platform(&self) -> Result<Platform> {
-        if let Some(platform) = self.platform.get() {
+        if let Some(platform) = self.open.platform.get() {
             return Ok(*platform);
         }
-        let capabilities = self.connection.get_capabilities().to("describe the host")?;
+        let capabilities = self.connection().get_capabilities().to("describe the host")?;
         // A model implies features that the capabilities then leave out, svm among them.
         let expand =
-            |cpu: &str| self.connection.baseline_cpu(&[cpu], sys::VIR_CONNECT_BASELINE_CPU_EXPAND_FEATURES).ok();
-        let platform = choose(&capabilities, self.shared.settings.acceleration, expand)?;
-        Ok(*self.platform.get_or_init(|| platform))
+            |cpu: &str| self.connection().baseline_cpu(&[cpu], sys::VIR_CONNECT_BASELINE_CPU_EXPAND_FEATURES).ok();
+        let platform = choose(&capabilities, self.daemon.acceleration, expand)?;
+        Ok(*self.open.platform.get_or_init(|| platform))
     }
 }
 

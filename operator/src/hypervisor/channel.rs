@@ -18,7 +18,7 @@ impl Hypervisor {
     pub async fn open_channel(&self, domain: &str) -> Result<DuplexStream> {
         let domain = without_nul(domain)?.to_owned();
         let open = move |host: &super::Host| {
-            Channel::open(host.shared.connect()?, &domain, CHANNEL_PORT).to("open the channel")
+            Channel::open(host.daemon.connect()?, &domain, CHANNEL_PORT).to("open the channel")
         };
         let channel = Arc::new(self.run::<_, Error>(open).await?);
         let (ours, theirs) = tokio::io::duplex(CHUNK);

@@ -1,12 +1,14 @@
 //! Domains: looking at ours, and making, starting and removing them.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use virt::domain::Domain;
 use virt::sys;
 
 use super::error::{Outcome, without_nul};
 use super::owner::Metadata;
-use super::xml::domain::{Machine, Nic};
+use super::xml::domain::{Disk, Machine, Nic, Wire};
 use super::{Error, Host, Owner, Result, xml};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +25,19 @@ pub struct DomainInfo {
     pub power: Power,
     pub emulated: bool,
     pub nics: Vec<Nic>,
+    /// What it has at its next start.
+    pub defined: Shape,
+    /// What it has now, if it runs.
+    pub live: Option<Shape>,
+    pub graphics: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub cpus: u32,
+    pub memory: u64,
+    /// Each disk's device, by its path.
+    pub disks: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]
@@ -31,37 +46,78 @@ struct Described {
     kind: String,
     #[serde(default)]
     metadata: Metadata,
+    memory: Number,
+    vcpu: Number,
     devices: Devices,
 }
 
 #[derive(Deserialize)]
-struct Devices {
-    #[serde(default)]
-    interface: Vec<Interface>,
+struct Number {
+    #[serde(rename = "$text")]
+    value: u64,
 }
 
 #[derive(Deserialize, Default)]
 #[serde(default)]
-struct Interface {
+struct Devices {
+    disk: Vec<Device>,
+    interface: Vec<Device>,
+    graphics: Vec<Attributes>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+struct Device {
     mac: Attributes,
     source: Attributes,
+    target: Attributes,
     link: Attributes,
 }
 
+/// The attributes that we read, of whichever element.
 #[derive(Deserialize, Default)]
 #[serde(default)]
 struct Attributes {
     #[serde(rename = "@address")]
     address: String,
     #[serde(rename = "@network")]
-    network: String,
+    network: Option<String>,
+    #[serde(rename = "@bridge")]
+    bridge: String,
     #[serde(rename = "@state")]
     state: String,
+    #[serde(rename = "@file")]
+    file: String,
+    #[serde(rename = "@dev")]
+    dev: String,
+    #[serde(rename = "@type")]
+    kind: String,
+    #[serde(rename = "@port")]
+    port: String,
+}
+
+impl Described {
+    fn shape(&self) -> Shape {
+        let disks = self.devices.disk.iter().map(|disk| (disk.source.file.clone(), disk.target.dev.clone()));
+        Shape { cpus: self.vcpu.value as u32, memory: self.memory.value * 1024, disks: disks.collect() }
+    }
+
+    fn nics(&self) -> Vec<Nic> {
+        let nic = |nic: &Device| Nic {
+            wire: nic.source.network.clone().map_or_else(|| Wire::Bridge(nic.source.bridge.clone()), Wire::Network),
+            mac: nic.mac.address.clone(),
+            up: nic.link.state != "down",
+        };
+        self.devices.interface.iter().map(nic).collect()
+    }
+}
+
+fn describe_as(domain: &Domain, flags: u32) -> Result<Option<Described>> {
+    domain.get_xml_desc(flags).if_present("describe a domain")?.as_deref().map(xml::parse).transpose()
 }
 
 fn describe(domain: &Domain) -> Result<Option<Described>> {
-    let document = domain.get_xml_desc(sys::VIR_DOMAIN_XML_INACTIVE).if_present("describe a domain")?;
-    document.as_deref().map(xml::parse).transpose()
+    describe_as(domain, sys::VIR_DOMAIN_XML_INACTIVE)
 }
 
 impl Host {
@@ -69,7 +125,7 @@ impl Host {
     fn owned_domain(&self, owner: &Owner) -> Result<Option<(Domain, Described)>> {
         let name = owner.libvirt_name();
         let Some(domain) =
-            Domain::lookup_by_name(&self.connection, without_nul(&name)?).if_present("look up a domain")?
+            Domain::lookup_by_name(self.connection(), without_nul(&name)?).if_present("look up a domain")?
         else {
             return Ok(None);
         };
@@ -100,16 +156,58 @@ impl Host {
             sys::VIR_DOMAIN_PAUSED | sys::VIR_DOMAIN_PMSUSPENDED => Power::Paused,
             _ => Power::Running,
         };
-        let nic =
-            |nic: Interface| Nic { network: nic.source.network, mac: nic.mac.address, up: nic.link.state != "down" };
-        let nics = described.devices.interface.into_iter().map(nic).collect();
-        Ok(Some(DomainInfo { power, emulated: described.kind != "kvm", nics }))
+        let live = if power == Power::Off { None } else { describe_as(&domain, 0)? };
+        let console = live.as_ref().and_then(|live| live.devices.graphics.first());
+        Ok(Some(DomainInfo {
+            power,
+            emulated: described.kind != "kvm",
+            nics: described.nics(),
+            defined: described.shape(),
+            live: live.as_ref().map(Described::shape),
+            graphics: console.map(|console| format!("{}://127.0.0.1:{}", console.kind, console.port)),
+        }))
+    }
+
+    /// The name of a running domain that is on a libvirt network, whoever's it is.
+    pub fn domain_on_network(&self, network: &str) -> Result<Option<String>> {
+        let wire = Wire::Network(network.into());
+        for domain in self.connection().list_all_domains(sys::VIR_CONNECT_LIST_DOMAINS_ACTIVE).to("list its domains")? {
+            if describe(&domain)?.is_some_and(|described| described.nics().iter().any(|nic| nic.wire == wire)) {
+                return domain.get_name().map(Some).to("name a domain");
+            }
+        }
+        Ok(None)
+    }
+
+    /// Changes only these parts of the definition, so that all else in it stays as it is. They count from the next start.
+    pub fn resize_domain(&self, owner: &Owner, cpus: u32, memory: u64) -> Result<()> {
+        let config = sys::VIR_DOMAIN_AFFECT_CONFIG;
+        self.with_domain(owner, "resize the VM", |domain| {
+            domain.set_vcpus_flags(cpus, config | sys::VIR_DOMAIN_VCPU_MAXIMUM)?;
+            domain.set_vcpus_flags(cpus, config)?;
+            domain.set_memory_flags(memory / 1024, config | sys::VIR_DOMAIN_MEM_MAXIMUM)?;
+            domain.set_memory_flags(memory / 1024, config)
+        })
+    }
+
+    pub fn add_disk(&self, owner: &Owner, disk: &Disk) -> Result<()> {
+        let device = disk.element().to_string();
+        let device = without_nul(&device)?;
+        self.with_domain(owner, "add a disk", |domain| {
+            domain.attach_device_flags(device, sys::VIR_DOMAIN_AFFECT_CONFIG)
+        })
+    }
+
+    pub fn grow_live_disk(&self, owner: &Owner, device: &str, bytes: u64) -> Result<()> {
+        self.with_domain(owner, "grow a disk", |domain| {
+            domain.block_resize(device, bytes, sys::VIR_DOMAIN_BLOCK_RESIZE_BYTES)
+        })
     }
 
     /// The domains that belong to the same object as `object`, whatever their ids. This needs no stored state.
     pub fn domains_of(&self, object: &Owner) -> Result<Vec<Owner>> {
         let mut owners = Vec::new();
-        for domain in self.connection.list_all_domains(0).to("list its domains")? {
+        for domain in self.connection().list_all_domains(0).to("list its domains")? {
             let name = domain.get_name().to("name a domain")?;
             if name.starts_with(&object.name_prefix()) {
                 let owner = describe(&domain)?.and_then(|described| described.metadata.labcluster);
@@ -120,21 +218,9 @@ impl Host {
         Ok(owners)
     }
 
-    /// The name of a running domain that is on a libvirt network, whoever's it is.
-    pub fn domain_on_network(&self, network: &str) -> Result<Option<String>> {
-        let is_on_it =
-            |described: Described| described.devices.interface.iter().any(|nic| nic.source.network == network);
-        for domain in self.connection.list_all_domains(sys::VIR_CONNECT_LIST_DOMAINS_ACTIVE).to("list its domains")? {
-            if describe(&domain)?.is_some_and(is_on_it) {
-                return domain.get_name().map(Some).to("name a domain");
-            }
-        }
-        Ok(None)
-    }
-
     pub fn define_domain(&self, machine: &Machine) -> Result<()> {
         if self.owned_domain(&machine.owner)?.is_none() {
-            Domain::define_xml(&self.connection, without_nul(&machine.render())?).to("define the VM")?;
+            Domain::define_xml(self.connection(), without_nul(&machine.render())?).to("define the VM")?;
         }
         Ok(())
     }
@@ -162,7 +248,7 @@ impl Host {
         })
     }
 
-    /// Removes a VM and its volumes. The domain goes last, because its metadata is how leftovers are found.
+    /// Removes a VM, its root disk and its seed. The domain goes last, because its metadata is how leftovers are found.
     pub fn remove_machine(&self, owner: &Owner) -> Result<()> {
         let domain = self.owned_domain(owner)?;
         if domain.is_some() {

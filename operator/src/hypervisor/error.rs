@@ -21,6 +21,11 @@ pub enum Unreachable {
     Unauthorized,
     UnknownUser,
     Silent,
+    NoSsh,
+    WrongHostKey,
+    SshRefused,
+    NoRemoteSocket,
+    Tls,
 }
 
 impl Unreachable {
@@ -30,6 +35,8 @@ impl Unreachable {
             Self::UnknownUser
         } else if has(&["Permission denied"]) {
             Self::Denied
+        } else if has(&["certificate", "TLS"]) {
+            Self::Tls
         } else if has(&["authentication", "polkit", "access denied"]) {
             Self::Unauthorized
         } else if has(&["No such file", "Connection refused", "no connection driver"]) {
@@ -41,7 +48,10 @@ impl Unreachable {
 
     pub fn reason(self) -> &'static str {
         match self {
-            Self::Missing => "LibvirtMissing",
+            Self::Missing | Self::NoRemoteSocket => "LibvirtMissing",
+            Self::NoSsh => "HostUnreachable",
+            Self::WrongHostKey => "HostKeyMismatch",
+            Self::SshRefused | Self::Tls => "HostRefusedCredentials",
             Self::Denied => "LibvirtDenied",
             Self::Unauthorized | Self::UnknownUser => "LibvirtUnauthorized",
             Self::Silent => "LibvirtNotAnswering",
@@ -65,6 +75,17 @@ impl Unreachable {
             Self::UnknownUser => {
                 "libvirt looks the operator's uid up among the host's accounts: set the chart's runAsUser to one that \
                  exists there, such as 65534"
+            }
+            Self::NoSsh => "Check that the host is up, and that its SSH server can be reached from the operator",
+            Self::WrongHostKey => {
+                "If the host was reinstalled, copy its new key to the LabHost; otherwise someone may be in between"
+            }
+            Self::SshRefused => "Add the public half of the Secret's key to that user's authorized_keys",
+            Self::NoRemoteSocket => {
+                "Start libvirt there, put the SSH user in the libvirt group, and leave sshd's AllowStreamLocalForwarding on"
+            }
+            Self::Tls => {
+                "Check that the Secret's CA signed the server's certificate for this name, and that the server trusts ours"
             }
             Self::Silent => "Check the daemon on the host with `systemctl status libvirtd` (or virtqemud)",
         }

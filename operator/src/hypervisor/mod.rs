@@ -10,86 +10,135 @@ mod ffi;
 mod network;
 mod owner;
 mod storage;
+mod transport;
 pub mod xml;
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 pub use capabilities::{Acceleration, Arch, Platform};
 pub use domain::{DomainInfo, Power};
-use error::Outcome;
-use error::without_nul;
 pub use error::{Error, Result, Unreachable};
+use error::{Outcome, without_nul};
 use ffi::Connection;
 pub use network::NetworkInfo;
 pub use owner::Owner;
-pub use storage::{Upload, VolumeInfo};
+pub use storage::{Pool, Upload, VolumeInfo};
 use tokio::task::JoinHandle;
+use tokio::time::{Instant, timeout_at};
+pub use transport::{Credentials, Transport};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
-
-#[derive(Clone, Debug)]
-pub struct Settings {
-    pub uri: String,
-    pub pool_name: String,
-    pub pool_path: String,
-    pub acceleration: Acceleration,
-}
-
-/// One open connection to a host.
-pub struct Host {
-    connection: Connection,
-    shared: Arc<Shared>,
-    platform: std::sync::OnceLock<Platform>,
-}
-
-struct Shared {
-    settings: Settings,
-    /// Two passes must not both define the pool, or both take the same free subnet.
-    pool_lock: Mutex<()>,
-    subnet_lock: Mutex<()>,
-}
-
-impl Shared {
-    fn connect(&self) -> Result<Connection> {
-        Connection::open(without_nul(&self.settings.uri)?).map_err(|error| self.unreachable(error.message()))
-    }
-
-    fn unreachable(&self, detail: &str) -> Error {
-        Error::Unreachable {
-            uri: self.settings.uri.clone(),
-            cause: Unreachable::from_message(detail),
-            detail: detail.into(),
-        }
-    }
-}
-
-impl Host {
-    pub fn available_memory(&self) -> Result<u64> {
-        self.connection.available_memory().to("read the host's memory")
-    }
-}
-
-enum Link {
-    Down,
-    /// Kept across a timeout, so that a frozen daemon ties up one thread and not one for each try.
-    Opening(JoinHandle<Result<Host>>, tokio::time::Instant),
-    Up(Arc<Host>),
-}
+/// Once a host has failed, callers wait no longer than this for it, so that it holds up no lab on another.
+const RECONNECT_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// Hears the namespace and name of a LabNode whose VM changed state.
 pub type OnLifecycle = Arc<dyn Fn(&str, &str) + Send + Sync>;
 
-pub struct Hypervisor {
-    shared: Arc<Shared>,
-    link: tokio::sync::Mutex<Link>,
+/// One libvirt daemon.
+struct Daemon {
+    transport: Transport,
+    acceleration: Acceleration,
     on_lifecycle: OnLifecycle,
+    link: tokio::sync::Mutex<Link>,
+    /// Two passes must not both define a pool, or both take the same free subnet.
+    pool_lock: Mutex<()>,
+    subnet_lock: Mutex<()>,
+}
+
+#[derive(Default)]
+struct Link {
+    open: Option<Arc<Open>>,
+    /// Kept across a timeout, so that a frozen daemon ties up one thread and not one for each try.
+    opening: Option<(JoinHandle<Result<Connection>>, Instant)>,
+    failure: Option<Error>,
+    connections: u64,
+}
+
+struct Open {
+    connection: Connection,
+    platform: OnceLock<Platform>,
+    number: u64,
+}
+
+impl Daemon {
+    fn connect(&self) -> Result<Connection> {
+        Connection::open(without_nul(self.transport.uri())?)
+            .map_err(|error| self.transport.unreachable(error.message()))
+    }
+
+    fn connect_and_watch(&self) -> Result<Connection> {
+        let (mut connection, on_lifecycle) = (self.connect()?, self.on_lifecycle.clone());
+        let handler = move |domain: &str| {
+            if let Some((namespace, name)) = Owner::object_of(domain) {
+                on_lifecycle(namespace, name);
+            }
+        };
+        connection.on_lifecycle(Box::new(handler)).to("watch its domains")?;
+        Ok(connection)
+    }
+
+    async fn open(self: &Arc<Self>) -> Result<Arc<Open>> {
+        let mut link = self.link.lock().await;
+        if let Some(open) = link.open.clone().filter(|open| open.connection.alive()) {
+            return Ok(open);
+        }
+        link.open = None;
+        let (daemon, patience) =
+            (self.clone(), if link.failure.is_some() { RECONNECT_TIMEOUT } else { CONNECT_TIMEOUT });
+        let start = || (tokio::task::spawn_blocking(move || daemon.connect_and_watch()), Instant::now());
+        let (opening, since) = link.opening.get_or_insert_with(start);
+        let Ok(opened) = timeout_at(*since + patience, opening).await else {
+            return Err(link.failure.get_or_insert_with(|| self.transport.unreachable("no answer in 20 s")).clone());
+        };
+        let opened = opened.unwrap_or_else(|error| Err(Error::call("connect", error)));
+        (link.opening, link.failure) = (None, opened.as_ref().err().cloned());
+        link.connections += 1;
+        let open = Arc::new(Open { connection: opened?, platform: OnceLock::new(), number: link.connections });
+        Ok(link.open.insert(open).clone())
+    }
+}
+
+/// An open connection to a daemon, and the pool that volume names refer to.
+pub struct Host {
+    daemon: Arc<Daemon>,
+    open: Arc<Open>,
+    pool: Pool,
+}
+
+impl Host {
+    fn connection(&self) -> &Connection {
+        &self.open.connection
+    }
+
+    pub fn available_memory(&self) -> Result<u64> {
+        self.connection().available_memory().to("read the host's memory")
+    }
+
+    pub fn libvirt_version(&self) -> Result<String> {
+        let number = self.connection().get_lib_version().to("give its version")?;
+        Ok(format!("{}.{}.{}", number / 1_000_000, number / 1000 % 1000, number % 1000))
+    }
+}
+
+#[derive(Clone)]
+pub struct Hypervisor {
+    daemon: Arc<Daemon>,
+    pub pool: Pool,
 }
 
 impl Hypervisor {
-    pub fn new(settings: Settings, on_lifecycle: OnLifecycle) -> Self {
-        let shared = Arc::new(Shared { settings, pool_lock: Mutex::default(), subnet_lock: Mutex::default() });
-        Self { shared, link: tokio::sync::Mutex::new(Link::Down), on_lifecycle }
+    pub fn new(transport: Transport, pool: Pool, acceleration: Acceleration, on_lifecycle: OnLifecycle) -> Self {
+        let (link, pool_lock, subnet_lock) = Default::default();
+        Self { daemon: Arc::new(Daemon { transport, acceleration, on_lifecycle, link, pool_lock, subnet_lock }), pool }
+    }
+
+    pub fn with_pool(&self, pool: Pool) -> Self {
+        Self { daemon: self.daemon.clone(), pool }
+    }
+
+    pub fn is_same_daemon(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.daemon, &other.daemon)
     }
 
     /// Runs blocking `work` against the host, connecting first if need be.
@@ -101,52 +150,24 @@ impl Hypervisor {
         T: Send + 'static,
         E: From<Error> + Send + 'static,
     {
-        let host = self.host().await?;
+        let host = Host { open: self.daemon.open().await?, daemon: self.daemon.clone(), pool: self.pool.clone() };
         tokio::task::spawn_blocking(move || work(&host)).await.map_err(|error| Error::call("finish a call", error))?
     }
 
-    /// The live connection. It is a new one whenever events may have been missed.
-    pub async fn host(&self) -> Result<Arc<Host>> {
-        let mut link = self.link.lock().await;
-        loop {
-            match &mut *link {
-                Link::Up(host) if host.connection.alive() => return Ok(host.clone()),
-                Link::Up(_) | Link::Down => *link = Link::Opening(self.open(), tokio::time::Instant::now()),
-                Link::Opening(opening, since) => {
-                    let Ok(opened) = tokio::time::timeout_at(*since + CONNECT_TIMEOUT, opening).await else {
-                        return Err(self.shared.unreachable("no answer in 20 s"));
-                    };
-                    *link = Link::Down;
-                    let host = Arc::new(opened.map_err(|error| Error::call("connect", error))??);
-                    *link = Link::Up(host.clone());
-                    return Ok(host);
-                }
-            }
-        }
+    /// Connects if need be, and gives a number that changes whenever events may have been missed.
+    pub async fn connection_number(&self) -> Result<u64> {
+        self.daemon.open().await.map(|open| open.number)
     }
 
     /// A modular daemon keeps a client's link to virtstoraged or virtnetworkd after that has restarted, and fails every
     /// call on it. Only a new connection mends that.
     pub async fn reconnect_if_stale(&self) {
-        let probe =
-            |host: &Host| host.connection.num_of_storage_pools().and(host.connection.num_of_networks()).to("answer");
+        let probe = |host: &Host| {
+            host.connection().num_of_storage_pools().and(host.connection().num_of_networks()).to("answer")
+        };
         if let Err(Error::Call { .. }) = self.run(probe).await {
-            let stale = std::mem::replace(&mut *self.link.lock().await, Link::Down);
+            let stale = self.daemon.link.lock().await.open.take();
             tokio::task::spawn_blocking(move || drop(stale));
         }
-    }
-
-    fn open(&self) -> JoinHandle<Result<Host>> {
-        let (shared, on_lifecycle) = (self.shared.clone(), self.on_lifecycle.clone());
-        tokio::task::spawn_blocking(move || {
-            let mut connection = shared.connect()?;
-            let handler = move |domain: &str| {
-                if let Some((namespace, name)) = Owner::object_of(domain) {
-                    on_lifecycle(namespace, name);
-                }
-            };
-            connection.on_lifecycle(Box::new(handler)).to("watch its domains")?;
-            Ok(Host { connection, shared, platform: Default::default() })
-        })
     }
 }

@@ -4,12 +4,13 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use ipnet::Ipv4Net;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use virt::network::Network;
 use virt::sys;
 
 use super::error::{Outcome, without_nul};
 use super::owner::Metadata;
-use super::xml::network::{NatNetwork, Records, dns_host};
+use super::xml::network::{ManagedNetwork, Records, dns_host};
 use super::{Error, Host, Owner, Result, ffi, xml};
 
 #[derive(Clone, Debug)]
@@ -20,6 +21,9 @@ pub struct NetworkInfo {
     /// The host's address on each subnet, with the prefix length.
     pub gateways: Vec<Ipv4Net>,
     pub domain: Option<String>,
+    pub dhcp: bool,
+    /// Whether guests can leave it.
+    pub forwards: bool,
     records: Records,
 }
 
@@ -29,6 +33,7 @@ struct Described {
     name: String,
     metadata: Metadata,
     domain: Option<DnsDomain>,
+    forward: Option<IgnoredAny>,
     dns: Dns,
     ip: Vec<Ip>,
 }
@@ -60,6 +65,7 @@ struct Ip {
     prefix: Option<u8>,
     #[serde(rename = "@netmask")]
     netmask: Option<Ipv4Addr>,
+    dhcp: Option<IgnoredAny>,
 }
 
 impl Ip {
@@ -78,6 +84,8 @@ fn describe(network: &Network) -> Result<Option<NetworkInfo>> {
         owner: described.metadata.labcluster,
         active: network.is_active().if_present("read a network's state")?.unwrap_or(false),
         gateways: described.ip.iter().filter_map(Ip::gateway).collect(),
+        dhcp: described.ip.iter().any(|ip| ip.dhcp.is_some()),
+        forwards: described.forward.is_some(),
         domain: described.domain.and_then(|domain| domain.name),
         records: described.dns.host.into_iter().map(|host| (host.ip, host.hostname.into_iter().collect())).collect(),
     }))
@@ -86,7 +94,7 @@ fn describe(network: &Network) -> Result<Option<NetworkInfo>> {
 impl Host {
     fn lookup_network(&self, name: &str) -> Result<Option<(Network, NetworkInfo)>> {
         let Some(network) =
-            Network::lookup_by_name(&self.connection, without_nul(name)?).if_present("look up a network")?
+            Network::lookup_by_name(self.connection(), without_nul(name)?).if_present("look up a network")?
         else {
             return Ok(None);
         };
@@ -107,18 +115,18 @@ impl Host {
     }
 
     fn networks(&self) -> Result<Vec<NetworkInfo>> {
-        let networks = self.connection.list_all_networks(0).to("list its networks")?;
+        let networks = self.connection().list_all_networks(0).to("list its networks")?;
         networks.iter().filter_map(|network| describe(network).transpose()).collect()
     }
 
     /// Defines the network that `choose` makes in view of all others, with no other choice in between.
     pub fn define_network<E: From<Error>>(
         &self,
-        choose: impl FnOnce(&[NetworkInfo]) -> std::result::Result<NatNetwork, E>,
-    ) -> std::result::Result<NatNetwork, E> {
-        let _one_at_a_time = crate::lock(&self.shared.subnet_lock);
+        choose: impl FnOnce(&[NetworkInfo]) -> std::result::Result<ManagedNetwork, E>,
+    ) -> std::result::Result<ManagedNetwork, E> {
+        let _one_at_a_time = crate::lock(&self.daemon.subnet_lock);
         let network = choose(&self.networks()?)?;
-        Network::define_xml(&self.connection, without_nul(&network.render())?).to("define the network")?;
+        Network::define_xml(self.connection(), without_nul(&network.render())?).to("define the network")?;
         Ok(network)
     }
 

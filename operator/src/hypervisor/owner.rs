@@ -56,6 +56,11 @@ impl Owner {
         format!("{}-seed.img", self.libvirt_name())
     }
 
+    /// It leaves out the id, so that a new LabNode of the same name finds a disk that was retained.
+    pub fn extra_volume(&self, disk: &str) -> String {
+        format!("{}{}-{disk}.qcow2", self.name_prefix(), &crate::pki::fingerprint([&self.manager])[..12])
+    }
+
     /// Within the 15 characters of an interface name.
     pub fn bridge(&self) -> String {
         format!("lab{}", self.id)

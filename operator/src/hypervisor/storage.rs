@@ -1,4 +1,4 @@
-//! The operator's own pool, and the volumes in it.
+//! Storage pools, and the volumes in them.
 
 use std::time::{Duration, SystemTime};
 
@@ -15,6 +15,13 @@ use super::{Error, Host, Result, xml};
 
 /// Below the largest stream packet of any libvirt, and a whole number of file system blocks.
 const PACKET: usize = 128 * 1024;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pool {
+    pub name: String,
+    /// Where to make it. A pool without one is someone else's, and is only used.
+    pub path: Option<String>,
+}
 
 #[derive(Clone, Debug)]
 pub struct VolumeInfo {
@@ -54,22 +61,46 @@ struct Timestamps {
 impl Host {
     /// A fresh host has no pool at all, so ours is defined, built and started on first use.
     fn pool(&self) -> Result<StoragePool> {
-        let _one_at_a_time = crate::lock(&self.shared.pool_lock);
-        let settings = &self.shared.settings;
-        let name = without_nul(&settings.pool_name)?;
-        let pool = match StoragePool::lookup_by_name(&self.connection, name).if_present("look up the pool")? {
-            Some(pool) => pool,
-            None => {
-                StoragePool::define_xml(&self.connection, without_nul(&storage::pool(name, &settings.pool_path))?, 0)
+        let _one_at_a_time = crate::lock(&self.daemon.pool_lock);
+        let name = without_nul(&self.pool.name)?;
+        let pool = match (
+            StoragePool::lookup_by_name(self.connection(), name).if_present("look up the pool")?,
+            &self.pool.path,
+        ) {
+            (Some(pool), _) => pool,
+            (None, Some(path)) => {
+                StoragePool::define_xml(self.connection(), without_nul(&storage::pool(name, path))?, 0)
                     .to("define the pool")?
+            }
+            (None, None) => {
+                return Err(Error::call(
+                    format!("find the pool {name}"),
+                    "there is none; create it, or correct the LabHost's storage.pool",
+                ));
             }
         };
         if !pool.is_active().to("read the pool's state")? {
-            pool.set_autostart(true)
-                .and_then(|_| pool.create(sys::VIR_STORAGE_POOL_CREATE_WITH_BUILD))
-                .to("start the pool")?;
+            let started = match self.pool.path {
+                Some(_) => pool.set_autostart(true).and_then(|_| pool.create(sys::VIR_STORAGE_POOL_CREATE_WITH_BUILD)),
+                None => pool.create(0),
+            };
+            started.to("start the pool")?;
         }
         Ok(pool)
+    }
+
+    /// The same connection, with volume names that refer to another pool.
+    pub fn in_pool(&self, name: &str) -> Self {
+        Self { daemon: self.daemon.clone(), open: self.open.clone(), pool: Pool { name: name.into(), path: None } }
+    }
+
+    pub fn pool_name(&self) -> &str {
+        &self.pool.name
+    }
+
+    pub fn free_space(&self) -> Result<u64> {
+        self.try_refresh_pool()?;
+        Ok(self.pool()?.get_info().to("read the pool's size")?.available)
     }
 
     pub(super) fn start_pool(&self) -> Result<()> {
@@ -122,8 +153,14 @@ impl Host {
         self.create_volume(name, &storage::empty_volume(name))
     }
 
-    pub fn create_overlay(&self, name: &str, capacity: u64, backing: &Backing) -> Result<()> {
-        self.create_volume(name, &storage::qcow2_volume(name, capacity, Some(backing)))
+    /// Only for a volume that no running VM has open.
+    pub fn grow_volume(&self, name: &str, capacity: u64) -> Result<()> {
+        self.lookup_volume(name)?
+            .map_or(Ok(()), |volume| volume.resize(capacity, 0).map(drop).to(format!("grow the volume {name}")))
+    }
+
+    pub fn create_disk(&self, name: &str, capacity: u64, backing: Option<&Backing>) -> Result<()> {
+        self.create_volume(name, &storage::qcow2_volume(name, capacity, backing))
     }
 
     /// Copies an overlay and all that is under it into one new volume. It takes as long as the copy.
@@ -143,9 +180,9 @@ impl Host {
 
     /// A stream has a connection of its own, so that it holds up no other call.
     fn stream_for(&self, name: &str) -> Result<(Connection, StorageVol, Stream)> {
-        let connection = self.shared.connect()?;
+        let connection = self.daemon.connect()?;
         let open = || {
-            let pool = StoragePool::lookup_by_name(&connection, &self.shared.settings.pool_name)?;
+            let pool = StoragePool::lookup_by_name(&connection, &self.pool.name)?;
             Ok((StorageVol::lookup_by_name(&pool, name)?, Stream::new(&connection, 0)?))
         };
         self.start_pool()?;

@@ -43,6 +43,10 @@ fn hash_of(name: &str) -> Option<&str> {
     (hash.len() >= 40 && hash.chars().all(|c| c.is_ascii_hexdigit() || c == '-')).then_some(hash)
 }
 
+pub fn is_base(name: &str) -> bool {
+    hash_of(name).is_some()
+}
+
 fn marker(name: &str, state: &str) -> String {
     format!("{}.{state}", name.trim_end_matches(SUFFIX))
 }
@@ -51,8 +55,13 @@ pub fn unusable(problem: String) -> Halt {
     Halt::stalled("UnsupportedImage", format!("the image cannot be used: {problem}"))
 }
 
-/// A whole base, or a volume that a user put in the pool, if `namespace` may use it.
+/// A whole base, or a volume that a user put in the pool or names as `POOL/VOLUME`, if `namespace` may use it.
 pub fn open(host: &Host, namespace: &str, name: &str) -> Result<Option<Base>> {
+    if let Some((pool, name)) = name.split_once('/') {
+        return Ok(
+            open(&host.in_pool(pool), namespace, name)?.map(|base| Base { name: format!("{pool}/{name}"), ..base })
+        );
+    }
     let baked_elsewhere =
         hash_of(name).is_some_and(|hash| hash.contains('-')) && !name.starts_with(&baked_prefix(namespace));
     if baked_elsewhere || Owner::object_of(name).is_some() {

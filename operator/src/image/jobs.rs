@@ -68,7 +68,6 @@ impl Drop for Job {
 }
 
 pub struct Jobs {
-    hypervisor: Arc<Hypervisor>,
     waker: Arc<Waker>,
     manager: String,
     jobs: Mutex<HashMap<Key, Job>>,
@@ -77,17 +76,24 @@ pub struct Jobs {
 }
 
 impl Jobs {
-    pub fn new(hypervisor: Arc<Hypervisor>, waker: Arc<Waker>, manager: String) -> Self {
-        Self { hypervisor, waker, manager, jobs: Mutex::default(), turns: Mutex::default() }
+    pub fn new(waker: Arc<Waker>, manager: String) -> Self {
+        Self { waker, manager, jobs: Mutex::default(), turns: Mutex::default() }
     }
 
     /// Has `write` make the base `name` from `source`, and gives the progress so far. `image` is woken when that ends.
     /// A failure is reported until a retry gets further, and retries come ever more slowly.
-    pub fn publish<F>(&self, image: &Key, name: &str, source: &str, write: F) -> Result<String>
+    pub fn publish<F>(
+        &self,
+        image: &Key,
+        (host, hypervisor): (&str, &Hypervisor),
+        name: &str,
+        source: &str,
+        write: F,
+    ) -> Result<String>
     where
         F: FnOnce(&Host, &Arc<Progress>) -> Result<()> + Send + 'static,
     {
-        let what = format!("{name} {source}");
+        let what = format!("{host} {name} {source}");
         let mut jobs = lock(&self.jobs);
         let (mut attempt, mut last_failure) = (0, None);
         if let Some(job) = jobs.get(image).filter(|job| job.what == what) {
@@ -102,9 +108,15 @@ impl Jobs {
                 Some((_, Ok(()))) => {}
             }
         }
-        let job =
-            Job { what, turn: self.turn(name), attempt, last_failure, progress: Arc::default(), ended: Arc::default() };
-        self.spawn(image.clone(), name.into(), &job, write);
+        let job = Job {
+            what,
+            turn: self.turn(&format!("{host} {name}")),
+            attempt,
+            last_failure,
+            progress: Arc::default(),
+            ended: Arc::default(),
+        };
+        self.spawn(image.clone(), hypervisor.clone(), name.into(), &job, write);
         let report = job.report();
         jobs.insert(image.clone(), job);
         report
@@ -118,11 +130,11 @@ impl Jobs {
         turn
     }
 
-    fn spawn<F>(&self, image: Key, name: String, job: &Job, write: F)
+    fn spawn<F>(&self, image: Key, hypervisor: Hypervisor, name: String, job: &Job, write: F)
     where
         F: FnOnce(&Host, &Arc<Progress>) -> Result<()> + Send + 'static,
     {
-        let (hypervisor, waker, manager) = (self.hypervisor.clone(), self.waker.clone(), self.manager.clone());
+        let (waker, manager) = (self.waker.clone(), self.manager.clone());
         let (turn, progress, ended) = (job.turn.clone(), job.progress.clone(), job.ended.clone());
         tokio::spawn(async move {
             let _held = turn.lock.lock().await;

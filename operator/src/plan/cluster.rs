@@ -1,21 +1,26 @@
 //! A LabCluster's spec with defaults filled in and text parsed, and the objects that follow from it.
 
 use std::collections::{BTreeMap, HashSet};
+use std::net::Ipv4Addr;
 
 use ipnet::Ipv4Net;
-use lab_api::cluster::{self as api, LabClusterSpec, PoolDefaults, Taint, TaintEffect};
-use lab_api::guest::Mirrors;
+use lab_api::cluster::{self as api, LabClusterSpec, Pin, PoolDefaults, Taint, TaintEffect};
+use lab_api::guest::{CloudInit, Mirrors};
+use lab_api::host::{HostRef, NameRef};
 use lab_api::kubeadm::Kubeadm;
+use lab_api::machine::{Addressing, Interface, Machine, Route};
 use lab_api::manifest::CniType;
-use lab_api::network::{LabNetworkSpec, Record};
-use lab_api::node::{Bridge, Interface, LabNodeSpec, NodeKubernetes, Role, Route};
+use lab_api::network::LabNetworkSpec;
+use lab_api::node::{Bridge, LabNodeSpec, NodeKubernetes, Role};
 use lab_api::value::{Cidr, DnsName, InterfaceAddress, Invalid, KubernetesVersion, Mac, ShortName, Size, SshKey};
 
-use super::members::Member;
+use super::members::{Endpoint, Member};
 use super::subnet::{Subnet, overlap};
 use crate::config::Config;
 
 pub const CONTROL_PLANE_TAINT: &str = "node-role.kubernetes.io/control-plane";
+
+const PRIMARY_INTERFACE: &str = "eth0";
 
 #[derive(Clone, Debug)]
 pub struct Pool {
@@ -29,6 +34,10 @@ pub struct Pool {
     pub disk: u64,
     pub labels: BTreeMap<String, String>,
     pub taints: Vec<Taint>,
+    pub pins: Vec<Pin>,
+    /// As written, but with the cluster's cloud-init where the pool has none.
+    pub machine: Machine,
+    pub cloud_init_field: String,
 }
 
 impl Pool {
@@ -37,13 +46,32 @@ impl Pool {
             size.clone().unwrap_or(Size(default.into())).parse(&format!("{field}.{name}"))
         };
         check_labels(&pool.labels, &format!("{field}.labels"))?;
+        if pool.machine.interfaces.iter().any(|interface| interface.name.as_str() == PRIMARY_INTERFACE) {
+            return Err(Invalid::new(
+                format!("{field}.interfaces"),
+                "eth0 is the interface on the cluster's network; name this one otherwise",
+            ));
+        }
+        if pool.machine.is_windows() && pool.machine.image.is_none() {
+            return Err(Invalid::new(format!("{field}.image"), "is needed for Windows; name a LabImage of your own"));
+        }
+        if pool.machine.cloud_init.wait == Some(false) {
+            return Err(Invalid::new(
+                format!("{field}.cloudInit.wait"),
+                "a cluster's nodes need cloud-init; leave it out",
+            ));
+        }
+        let listed = Some(pool.nodes.len() as u32).filter(|listed| *listed > 0);
         Ok(Self {
             name: name.into(),
             role,
-            replicas: pool.replicas.unwrap_or(defaults.replicas),
-            cpus: pool.cpus.unwrap_or(defaults.cpus),
-            memory: size(&pool.memory, defaults.memory, "memory")?,
-            disk: size(&pool.disk, defaults.disk, "disk")?,
+            pins: pool.nodes.clone(),
+            machine: pool.machine.clone(),
+            cloud_init_field: format!("{field}.cloudInit"),
+            replicas: pool.replicas.or(listed).unwrap_or(defaults.replicas),
+            cpus: pool.machine.cpus.unwrap_or(defaults.cpus),
+            memory: size(&pool.machine.memory, defaults.memory, "memory")?,
+            disk: size(&pool.machine.disk, defaults.disk, "disk")?,
             labels: pool.labels.clone(),
             taints: pool.taints.clone(),
             field,
@@ -84,12 +112,24 @@ pub struct Wanted {
     pub kubeadm: Kubeadm,
 }
 
+/// The network that a cluster's nodes are on.
+#[derive(Clone, Debug)]
+pub struct Lan {
+    pub name: String,
+    pub subnet: Option<Ipv4Net>,
+    /// Present where the operator gives out the addresses.
+    pub managed: Option<Subnet>,
+    pub gateway: Option<Ipv4Addr>,
+    pub dhcp: bool,
+    pub domain: Option<String>,
+}
+
 /// What was chosen once for a lab, and that its nodes follow.
 #[derive(Clone, Debug)]
 pub struct Chosen {
-    pub subnet: Subnet,
+    pub lan: Lan,
+    pub endpoint: Endpoint,
     pub version: KubernetesVersion,
-    pub base: String,
 }
 
 impl Wanted {
@@ -99,7 +139,7 @@ impl Wanted {
                 api::CONTROL_PLANE_POOL,
                 "spec.controlPlane".into(),
                 Role::ControlPlane,
-                &spec.control_plane,
+                &spec.control_plane.pool,
                 &api::CONTROL_PLANE_DEFAULTS,
             )?,
             Pool::new(api::WORKER_POOL, "spec.workers".into(), Role::Worker, &spec.workers, &api::WORKER_DEFAULTS)?,
@@ -119,6 +159,10 @@ impl Wanted {
                 .insert(0, Taint { key: CONTROL_PLANE_TAINT.into(), value: None, effect: TaintEffect::NoSchedule });
         }
         for pool in &mut pools {
+            if pool.machine.cloud_init == CloudInit::default() && !pool.machine.is_windows() {
+                (pool.machine.cloud_init, pool.cloud_init_field) =
+                    (CloudInit { wait: None, ..spec.cloud_init.clone() }, "spec.cloudInit".into());
+            }
             // A Node may hold each key and effect once.
             let mut seen = HashSet::new();
             pool.taints.retain(|taint| seen.insert((taint.key.clone(), taint.effect)));
@@ -163,55 +207,59 @@ impl Wanted {
         self.pools.iter().map(|pool| pool.replicas).sum()
     }
 
-    /// The DNS name of the API's reserved address, without the domain.
-    pub fn api_name(&self) -> String {
-        format!("{}-api", self.name)
+    pub fn has_windows(&self) -> bool {
+        self.pools.iter().any(|pool| pool.machine.is_windows())
     }
 
     /// `subnet` is the one that the lab has had so far, if any.
-    pub fn network_spec(&self, subnet: Option<Subnet>) -> LabNetworkSpec {
-        let api = |subnet: Subnet| Record { name: DnsName(self.api_name()), address: subnet.endpoint().into() };
+    pub fn network_spec(&self, subnet: Option<Subnet>, host: &str) -> LabNetworkSpec {
         LabNetworkSpec {
+            host: Some(NameRef { name: DnsName(host.into()) }),
             cidr: subnet.or(self.subnet).map(|subnet| subnet.net().into()),
             avoid_cidrs: vec![self.pod_cidr.into(), self.service_cidr.into()],
             domain: Some(DnsName(self.domain.clone())),
-            records: subnet.map(api).into_iter().collect(),
+            ..Default::default()
         }
     }
 
-    /// Every name, address and version is fixed here, so that the LabNode's controller chooses nothing.
+    /// Every name, address and version is fixed here, so that the LabNode's controller chooses nothing. `peers` are the
+    /// members whose addresses are known.
     pub fn node_spec(
         &self,
         chosen: &Chosen,
         pool: &Pool,
         member: &Member,
-        all: &[Member],
+        peers: &[(&Member, Ipv4Addr)],
+        base: String,
         lab_key: &str,
     ) -> LabNodeSpec {
-        let route = |peer: &Member| Route { to: peer.pod_cidr.into(), via: peer.address.into() };
+        let route = |(peer, address): &(&Member, Ipv4Addr)| Route { to: peer.pod_cidr.into(), via: (*address).into() };
         let bridge = Bridge {
             pod_cidr: member.pod_cidr.into(),
             cluster_cidr: self.pod_cidr.into(),
-            routes: all.iter().filter(|peer| peer.name != member.name).map(route).collect(),
+            routes: peers.iter().filter(|(peer, _)| peer.name != member.name).map(route).collect(),
         };
         let mut mirrors = self.mirrors.clone();
         if let Some(proxy) = &mut mirrors.proxy {
-            proxy
-                .no_proxy
-                .extend([chosen.subnet.net(), self.pod_cidr, self.service_cidr].map(|range| range.to_string()));
-            proxy.no_proxy.extend([".svc".into(), ".cluster.local".into(), format!(".{}", self.domain)]);
+            proxy.no_proxy.extend(
+                chosen.lan.subnet.into_iter().chain([self.pod_cidr, self.service_cidr]).map(|range| range.to_string()),
+            );
+            proxy.no_proxy.extend([chosen.endpoint.host.clone(), ".svc".into(), ".cluster.local".into()]);
+            proxy.no_proxy.extend(chosen.lan.domain.iter().map(|domain| format!(".{domain}")));
         }
         LabNodeSpec {
-            image: None,
-            cpus: Some(pool.cpus),
-            memory: Some(pool.memory.into()),
-            disk: Some(pool.disk.into()),
-            interfaces: vec![Interface {
-                name: ShortName("eth0".into()),
-                network: DnsName(self.name.clone()),
-                mac: Some(Mac(member.mac.clone())),
-                address: Some(InterfaceAddress(format!("{}/{}", member.address, chosen.subnet.net().prefix_len()))),
-            }],
+            machine: Machine {
+                image: None,
+                host: Some(HostRef { name: Some(DnsName(member.host.clone())), selector: None }),
+                cpus: Some(pool.cpus),
+                memory: Some(pool.memory.into()),
+                disk: Some(pool.disk.into()),
+                interfaces: [self.primary_interface(chosen, pool, member)]
+                    .into_iter()
+                    .chain(pool.machine.interfaces.clone())
+                    .collect(),
+                ..pool.machine.clone()
+            },
             ssh_authorized_keys: self
                 .spec
                 .ssh_authorized_keys
@@ -219,17 +267,36 @@ impl Wanted {
                 .cloned()
                 .chain([SshKey(lab_key.into())])
                 .collect(),
-            cloud_init: self.spec.cloud_init.clone(),
             kubernetes: Some(NodeKubernetes {
                 role: pool.role,
                 version: chosen.version.into(),
-                base: chosen.base.clone(),
-                endpoint: Some(chosen.subnet.endpoint().into()),
+                base,
+                endpoint: chosen.endpoint.held_address().map(Into::into),
+                shared_endpoint: (self.pools[0].replicas > 1).then_some(true),
                 bridge: (self.cni() == CniType::Bridge).then_some(bridge),
                 mirrors,
                 kubeadm: self.kubeadm.image_tags(),
                 images: Vec::new(),
             }),
+        }
+    }
+
+    fn primary_interface(&self, chosen: &Chosen, pool: &Pool, member: &Member) -> Interface {
+        // kube-proxy rewrites a Service's address only after the node has found some route to it.
+        let needs_route = chosen.lan.gateway.is_none() && !pool.machine.is_windows();
+        let via = chosen.lan.managed.map(Subnet::gateway).or(member.address.map(|address| address.addr()));
+        let to_services =
+            via.filter(|_| needs_route).map(|via| Route { to: self.service_cidr.into(), via: via.into() });
+        Interface {
+            name: ShortName(PRIMARY_INTERFACE.into()),
+            network: DnsName(chosen.lan.name.clone()),
+            mac: Some(Mac(member.mac.clone())),
+            addressing: Addressing {
+                address: member.address.map(|address| InterfaceAddress(address.to_string())),
+                routes: to_services.into_iter().collect(),
+                ..Default::default()
+            },
+            vlans: Vec::new(),
         }
     }
 }

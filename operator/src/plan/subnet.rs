@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use ipnet::Ipv4Net;
 use lab_api::value::{Cidr, Invalid};
 
-const FIRST_CONTROL_PLANE: u32 = 3;
+const FIRST_CONTROL_PLANE: u32 = 2;
 const FIRST_WORKER: u32 = 10;
 
 /// A subnet from /16 to /27. The first half is static, the third quarter is DHCP's, and the last is for load balancers.
@@ -46,13 +46,9 @@ impl Subnet {
         self.at(1)
     }
 
-    /// The API's address. It belongs to no node, so that control planes can come and go behind it.
-    pub fn endpoint(self) -> Ipv4Addr {
-        self.at(2)
-    }
-
+    /// For the API's address and the control planes: the few before the workers', and then theirs.
     pub fn control_plane_addresses(self) -> impl Iterator<Item = Ipv4Addr> {
-        (FIRST_CONTROL_PLANE..FIRST_WORKER).map(move |offset| self.at(offset))
+        (FIRST_CONTROL_PLANE..2 * self.quarter()).map(move |offset| self.at(offset))
     }
 
     pub fn worker_addresses(self) -> impl Iterator<Item = Ipv4Addr> {

@@ -2,6 +2,7 @@
 
 pub mod apply;
 pub mod cni_manifests;
+pub mod cni_windows;
 pub mod connection;
 pub mod kubeconfig;
 pub mod manifest;

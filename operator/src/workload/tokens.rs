@@ -1,7 +1,7 @@
 //! Bootstrap tokens inside a lab. Each serves one node's join, and goes when that is done.
 
 use k8s_openapi::api::core::v1::Secret;
-use kube::api::{ObjectMeta, PostParams};
+use kube::api::{ObjectMeta, Patch, PatchParams};
 use kube::{Api, Client};
 
 use crate::pki::Token;
@@ -14,6 +14,7 @@ fn name(token: &Token) -> String {
     format!("bootstrap-token-{}", token.halves().0)
 }
 
+/// Also moves the end of a token that is registered already.
 pub async fn register(client: &Client, token: &Token, node: &str) -> kube::Result<()> {
     let (id, secret) = token.halves();
     let fields = [
@@ -30,7 +31,10 @@ pub async fn register(client: &Client, token: &Token, node: &str) -> kube::Resul
         string_data: Some(fields.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect()),
         ..Default::default()
     };
-    secrets(client).create(&PostParams::default(), &secret).await.map(drop)
+    secrets(client)
+        .patch(&name(token), &PatchParams::apply("labcluster").force(), &Patch::Apply(secret))
+        .await
+        .map(drop)
 }
 
 pub async fn revoke(client: &Client, token: &Token) -> kube::Result<()> {

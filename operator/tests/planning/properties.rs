@@ -5,13 +5,13 @@ use std::net::Ipv4Addr;
 use ipnet::Ipv4Net;
 use lab_api::value::{MIB, Size};
 use lab_operator::hypervisor::Owner;
-use lab_operator::plan::members::{self, Init, Member, Turn, turn};
+use lab_operator::plan::members::{Init, Member, Turn, turn};
 use lab_operator::plan::subnet::{Subnet, Taken, first_free, overlap};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use crate::{chosen, wanted};
+use crate::{chosen, plan, wanted};
 
 fn all_differ<T: Eq + Hash>(members: &[Member], part: impl Fn(&Member) -> T) -> bool {
     members.iter().map(part).collect::<HashSet<_>>().len() == members.len()
@@ -32,11 +32,11 @@ proptest! {
         net in any_range(22..=26),
         edits in prop::collection::vec((0..12u32, 0..10u32, any::<bool>()), 1..6),
     ) {
-        let subnet = Subnet::new(net).unwrap();
+        let (subnet, chosen) = (Subnet::new(net).unwrap(), chosen(&net.to_string()));
         let mut current: Vec<Member> = Vec::new();
         for (workers, big, leavers_go) in edits {
             let wanted = wanted(json!({"workers": {"replicas": workers}, "pools": [{"name": "big", "replicas": big}]}));
-            let planned = members::plan(&wanted, subnet, &current, 7).unwrap();
+            let planned = plan(&wanted, &chosen, &current, 7).unwrap();
 
             prop_assert!(all_differ(&planned, |m| m.name.clone()) && all_differ(&planned, |m| m.address));
             prop_assert!(all_differ(&planned, |m| m.mac.clone()) && all_differ(&planned, |m| m.pod_cidr));
@@ -44,15 +44,16 @@ proptest! {
                 prop_assert_eq!(&Member { leaving_since: old.leaving_since.or(new.leaving_since), ..old.clone() }, new);
             }
             for member in &planned {
-                prop_assert!(member.address > subnet.endpoint() && member.address < *subnet.dhcp_range().start());
+                let address = member.address.unwrap().addr();
+                prop_assert!(Some(address) > chosen.endpoint.held_address() && address < *subnet.dhcp_range().start());
                 prop_assert!(wanted.pod_cidr.contains(&member.pod_cidr));
             }
-            prop_assert_eq!(&members::plan(&wanted, subnet, &planned, 8).unwrap(), &planned, "planning again changed something");
+            prop_assert_eq!(&plan(&wanted, &chosen, &planned, 8).unwrap(), &planned, "planning again changed something");
 
             current = planned;
             if leavers_go {
                 current.retain(|member| member.leaving_since.is_none());
-                current = members::plan(&wanted, subnet, &current, 9).unwrap();
+                current = plan(&wanted, &chosen, &current, 9).unwrap();
                 prop_assert_eq!(current.len() as u32, 1 + workers + big);
             }
         }
@@ -72,8 +73,8 @@ proptest! {
     fn the_parts_of_a_subnet_follow_each_other_inside_it(net in any_range(16..=27)) {
         let subnet = Subnet::new(net).unwrap();
         let balancers: Vec<Ipv4Addr> = subnet.load_balancer_range().split('-').map(|end| end.parse().unwrap()).collect();
-        let mut order = vec![net.network(), subnet.gateway(), subnet.endpoint()];
-        order.extend(subnet.control_plane_addresses().chain(subnet.worker_addresses()));
+        let mut order = vec![net.network(), subnet.gateway()];
+        order.extend(subnet.control_plane_addresses());
         order.extend([*subnet.dhcp_range().start(), *subnet.dhcp_range().end(), balancers[0], balancers[1], net.broadcast()]);
         prop_assert!(order.is_sorted_by(|a, b| a < b));
     }
@@ -100,19 +101,21 @@ proptest! {
 #[test]
 fn an_empty_spec_is_one_control_plane_and_two_workers() {
     let (wanted, chosen) = (wanted(json!({})), chosen("192.168.100.0/24"));
-    let members = members::plan(&wanted, chosen.subnet, &[], 0).unwrap();
+    let members = plan(&wanted, &chosen, &[], 0).unwrap();
+    let peers: Vec<_> = members.iter().map(|member| (member, member.address.unwrap().addr())).collect();
     let rows: Vec<String> = members
         .iter()
         .map(|member| {
-            let spec = wanted.node_spec(&chosen, wanted.pool(&member.pool).unwrap(), member, &members, "key");
+            let spec =
+                wanted.node_spec(&chosen, wanted.pool(&member.pool).unwrap(), member, &peers, "base".into(), "key");
             let routes = spec.kubernetes.unwrap().bridge.unwrap().routes.len();
             format!(
                 "{} {} {} {}x{} {routes}",
                 member.name,
-                member.address,
+                member.address.unwrap().addr(),
                 member.pod_cidr,
-                spec.cpus.unwrap(),
-                spec.memory.unwrap()
+                spec.machine.cpus.unwrap(),
+                spec.machine.memory.unwrap()
             )
         })
         .collect();
@@ -128,16 +131,17 @@ fn an_empty_spec_is_one_control_plane_and_two_workers() {
 
 #[test]
 fn more_nodes_than_a_range_holds_are_refused_by_field() {
-    let refusal = |spec, cidr| members::plan(&wanted(spec), chosen(cidr).subnet, &[], 0).unwrap_err().field;
+    let refusal = |spec, cidr| plan(&wanted(spec), &chosen(cidr), &[], 0).unwrap_err().field;
     assert_eq!(refusal(json!({"workers": {"replicas": 7}}), "192.168.100.0/27"), "spec.workers.replicas");
     assert_eq!(refusal(json!({"network": {"podCIDR": "10.244.0.0/23"}}), "192.168.100.0/24"), "spec.network.podCIDR");
 }
 
 #[test]
-fn init_never_runs_again_and_no_worker_joins_before_it() {
-    let members = members::plan(&wanted(json!({})), chosen("192.168.100.0/24").subnet, &[], 0).unwrap();
-    let turns = |init| [turn(&members[0], init), turn(&members[1], init)];
-    assert_eq!(turns(Init::NotStarted), [Turn::Init, Turn::WaitForInit]);
-    assert_eq!(turns(Init::Started), [Turn::Init, Turn::WaitForInit]);
-    assert_eq!(turns(Init::Done), [Turn::Lost, Turn::Join]);
+fn init_never_runs_again_and_control_planes_join_one_at_a_time() {
+    let spec = json!({"controlPlane": {"replicas": 3}, "workers": {"replicas": 1}});
+    let mut members = plan(&wanted(spec), &chosen("192.168.100.0/24"), &[], 0).unwrap();
+    let turns = |members: &[Member], init| members.iter().map(|member| turn(member, members, init)).collect::<Vec<_>>();
+    assert_eq!(turns(&members, Init::NotStarted), [Turn::Init, Turn::Wait, Turn::Wait, Turn::Wait]);
+    members[0].joined = true;
+    assert_eq!(turns(&members, Init::Done), [Turn::Lost, Turn::Join, Turn::Wait, Turn::Join]);
 }

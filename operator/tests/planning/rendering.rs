@@ -3,19 +3,19 @@ use std::process::Command;
 
 use k8s_openapi::jiff::Timestamp;
 use lab_operator::guest::kubeadm::{Bootstrap, files_of};
-use lab_operator::guest::seed::{Link, Seed};
+use lab_operator::guest::seed::Seed;
 use lab_operator::guest::session::ChannelKeys;
 use lab_operator::guest::step::Files;
 use lab_operator::guest::user_data::{self, UserData};
-use lab_operator::hypervisor::xml::domain::{Machine, Nic};
-use lab_operator::hypervisor::xml::network::NatNetwork;
+use lab_operator::hypervisor::xml::domain::{Machine, Nic, Wire};
+use lab_operator::hypervisor::xml::network::ManagedNetwork;
 use lab_operator::hypervisor::xml::storage::{self, Backing};
 use lab_operator::hypervisor::{Arch, Owner, Platform};
 use lab_operator::pki::{ClusterKeys, KeyPair, Token};
-use lab_operator::plan::members;
+use lab_operator::plan::links::Link;
 use serde_json::{Value, json};
 
-use crate::{chosen, wanted};
+use crate::{chosen, plan, wanted};
 
 const AWKWARD: &str = "a'\"<b>&amp; $(reboot) é: no";
 
@@ -46,10 +46,13 @@ fn owner() -> Owner {
 }
 
 fn machine(arch: Arch, emulated: bool) -> Machine {
-    let nic = |mac: &str, up| Nic { network: "lab_default_dev_99887766".into(), mac: mac.into(), up };
+    let nic = |mac: &str, up| Nic { wire: Wire::Network("lab_default_dev_99887766".into()), mac: mac.into(), up };
     Machine {
         owner: owner(),
         platform: Platform { arch, emulated },
+        os: Default::default(),
+        firmware: None,
+        graphics: None,
         cpus: 2,
         memory: 2 << 30,
         disk_path: "/var/lib/libvirt/images/labcluster/disk.qcow2".into(),
@@ -60,9 +63,11 @@ fn machine(arch: Arch, emulated: bool) -> Machine {
 
 #[test]
 fn every_document_fits_libvirts_schema() {
-    let network = NatNetwork {
+    let network = ManagedNetwork {
         owner: owner(),
-        subnet: chosen("192.168.100.0/24").subnet,
+        mode: Default::default(),
+        dhcp: true,
+        subnet: chosen("192.168.100.0/24").lan.managed,
         domain: "k8s.local".into(),
         records: [("192.168.100.3".parse().unwrap(), ["dev-cp-0".into(), "other".into()].into())].into(),
     };
@@ -104,6 +109,9 @@ fn seed_files(user_data: Option<&UserData>) -> Files {
         address: address.map(|address| address.parse().unwrap()),
         gateway: Some([192, 168, 100, 1].into()),
         domain: Some("k8s.local".into()),
+        dhcp: address.is_none(),
+        nameservers: vec![[192, 168, 100, 1].into()],
+        ..Default::default()
     };
     let links = [link("eth0", "52:54:00:12:34:56", Some("192.168.100.3/24")), link("no", "52:54:00:12:34:57", None)];
     let (channel, authorized_keys) = (ChannelKeys::generate().unwrap(), vec![format!("ssh-ed25519 AAAA {AWKWARD}")]);
@@ -114,6 +122,8 @@ fn seed_files(user_data: Option<&UserData>) -> Files {
         authorized_keys,
         channel: &channel,
         user_data,
+        network_config: None,
+        password: None,
     };
     let drive = fatfs::FileSystem::new(Cursor::new(seed.drive().unwrap()), fatfs::FsOptions::new()).unwrap();
     assert_eq!(drive.volume_label(), "CIDATA");
@@ -190,16 +200,18 @@ fn kubeadm_accepts_the_init_and_join_configurations() {
         |secret: &Files| check("kubeadm", &["config", "validate", "--config", "kubeadm.yaml"], &files_of(secret));
     for (spec, emulated) in [(json!({}), false), (everything, true)] {
         let (wanted, chosen) = (wanted(spec), chosen("192.168.100.0/24"));
-        let members = members::plan(&wanted, chosen.subnet, &[], 0).unwrap();
+        let members = plan(&wanted, &chosen, &[], 0).unwrap();
         let of = |index: usize| Bootstrap {
             wanted: &wanted,
             chosen: &chosen,
             pool: &wanted.pools[index],
             member: &members[index],
+            address: members[index].address.map(|address| address.addr()),
+            keys: &keys,
             emulated,
         };
         let token = Token::generate(Timestamp::now()).unwrap();
-        for mut secret in [of(0).init_secret(&keys), of(1).join_secret(&keys.ca.public, &token)] {
+        for mut secret in [of(0).init_secret(), of(1).join_secret(&token), of(0).join_secret(&token)] {
             validate(&secret).unwrap();
             let text = String::from_utf8(secret["kubeadm.yaml"].clone()).unwrap();
             secret.insert("kubeadm.yaml".into(), text.replace("criSocket", "socket").into());

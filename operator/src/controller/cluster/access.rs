@@ -8,7 +8,7 @@ use lab_api::{LabCluster, LabNode, NAMESPACE_LABEL};
 use super::{Build, ClusterState};
 use crate::controller::pass::Pass;
 use crate::controller::secrets::{Content, MANAGED_BY, Secrets, data_of};
-use crate::guest::kubeadm::API_PORT;
+
 use crate::guest::step::Files;
 use crate::halt::{Halt, Result};
 use crate::pki::{ADMIN_LIFETIME_DAYS, KeyPair, fingerprint};
@@ -59,10 +59,7 @@ pub async fn publish(build: &mut Build<'_>) -> Result<u16> {
     build.state.save(pass).await?;
 
     let (name, ca) = (&build.wanted.name, &build.keys.ca);
-    let servers = [
-        ("value", relay_url(pass, port)),
-        ("direct", format!("https://{}:{API_PORT}", build.chosen.subnet.endpoint())),
-    ];
+    let servers = [("value", relay_url(pass, port)), ("direct", format!("https://{}", build.chosen.endpoint))];
     let render = |client: &KeyPair| {
         let text = |server| serde_yaml::to_string(&kubeconfig(name, server, &ca.public, client)).unwrap_or_default();
         Content::from(servers.iter().map(|(key, server)| (key.to_string(), text(server).into())).collect::<Files>())

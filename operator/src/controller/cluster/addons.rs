@@ -1,6 +1,5 @@
 //! Manifests inside the lab. Each is applied once for each content, so that people can change what it made.
 
-use lab_api::manifest::Addon;
 use serde_json::Value;
 
 use super::{Build, Live};
@@ -45,12 +44,12 @@ pub async fn ensure(build: &mut Build<'_>, live: &Live, may_start: bool) -> Resu
     for (index, addon) in addons.iter().enumerate() {
         let manifest = Manifest::from_source(pass, &addon.source, &format!("spec.addons[{index}]")).await?;
         let substitute = addon.substitute == Some(true);
-        let subnet = build.chosen.subnet;
+        let lan = &build.chosen.lan;
         let values = [
             ("${LAB_NAME}", wanted.name.clone()),
-            ("${LAB_DOMAIN}", wanted.domain.clone()),
-            ("${LAB_SUBNET}", subnet.net().to_string()),
-            ("${LAB_LOAD_BALANCER_RANGE}", subnet.load_balancer_range()),
+            ("${LAB_DOMAIN}", lan.domain.clone().unwrap_or_default()),
+            ("${LAB_SUBNET}", lan.subnet.map(|subnet| subnet.to_string()).unwrap_or_default()),
+            ("${LAB_LOAD_BALANCER_RANGE}", lan.managed.map(|subnet| subnet.load_balancer_range()).unwrap_or_default()),
         ];
         let objects = async {
             match may_start {
@@ -68,7 +67,7 @@ pub async fn ensure(build: &mut Build<'_>, live: &Live, may_start: bool) -> Resu
 }
 
 /// The API server quotes what it refuses, and an add-on from a Secret may hold anything.
-fn told(mut halt: Halt, addon: &Addon) -> Halt {
+fn told(mut halt: Halt, addon: &lab_api::manifest::Addon) -> Halt {
     if let Some((refusal, _)) =
         halt.message.split_once(": ").filter(|_| addon.source.secret.is_some() && halt.reason == "ManifestRefused")
     {

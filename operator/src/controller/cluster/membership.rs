@@ -6,12 +6,14 @@ use k8s_openapi::api::core::v1::Node;
 use k8s_openapi::jiff::Timestamp;
 use kube::Api;
 use kube::api::{Patch, PatchParams};
-use lab_api::LabNode;
 use lab_api::manifest::CniType;
+use lab_api::node::LabNodeStatus;
+use lab_api::{LabCluster, LabNode};
 
 use super::{Build, Live};
 use crate::controller::driver::Settled;
-use crate::controller::pass::{deletion_of, readiness_of};
+use crate::controller::node::discard;
+use crate::controller::pass::{Pass, deletion_of, readiness_of};
 use crate::guest::patience;
 use crate::halt::{Halt, Result};
 use crate::plan::members::{Init, Member};
@@ -145,6 +147,19 @@ async fn remove(build: &Build<'_>, live: Option<&Live>, member: &Member) -> Resu
     }
     if let Some((client, _)) = node {
         crate::delete_if_present(&Api::<Node>::all(client.clone()), &member.name).await?;
+    }
+    Ok(())
+}
+
+/// A member whose LabNode was collected by mistake, or lost its finalizer, has left its VM behind.
+pub async fn discard_orphans(cluster: &LabCluster, pass: &Pass, members: &[Member]) -> Result<()> {
+    let wanted = crate::plan::cluster::Wanted::new(&pass.key.name, &cluster.spec, &pass.context.config).ok();
+    for member in members {
+        if pass.api::<LabNode>().get_metadata_opt(&member.name).await?.is_none() {
+            let pool = wanted.as_ref().and_then(|wanted| wanted.pool(&member.pool));
+            let known = LabNodeStatus { host: Some(member.host.clone()), ..Default::default() };
+            discard(pass, &member.name, &pool.map(|pool| pool.machine.clone()).unwrap_or_default(), &known).await?;
+        }
     }
     Ok(())
 }

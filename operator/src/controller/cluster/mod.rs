@@ -2,9 +2,11 @@
 
 mod access;
 mod addons;
+mod admission;
 mod bootstrap;
 mod infrastructure;
 mod keys;
+mod lan;
 mod membership;
 mod networking;
 
@@ -19,6 +21,7 @@ use lab_api::value::Version;
 use lab_api::{CLUSTER_LABEL, LabCluster, LabNetwork, LabNode};
 use serde::{Deserialize, Serialize};
 
+use super::Object;
 use super::driver::{Reconcile, Settled};
 use super::pass::Pass;
 use super::report::set_condition;
@@ -27,16 +30,22 @@ use crate::guest::patience;
 use crate::halt::{Halt, Result};
 use crate::pki::ClusterKeys;
 use crate::plan::cluster::{Chosen, Wanted};
-use crate::plan::members::{Init, Member};
+use crate::plan::members::{Endpoint, Init, Member};
 use crate::workload::connection::Lab;
 
-#[derive(Serialize, Deserialize, Default)]
+#[derive(Serialize, Deserialize, Clone, Default)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ClusterState {
+    host: Option<String>,
+    /// That of the cluster's own network.
     subnet: Option<Ipv4Net>,
+    /// Set when the first members are.
+    endpoint: Option<Endpoint>,
     kubernetes_version: Option<Version>,
-    /// The base volume, which is named by its content.
-    base: Option<String>,
+    /// The image of the pools that name none.
+    image: String,
+    /// The base volumes, which are named by their content: by host, then by image.
+    bases: BTreeMap<String, BTreeMap<String, String>>,
     members: Vec<Member>,
     init: Init,
     relay_port: Option<u16>,
@@ -95,9 +104,7 @@ impl Reconcile for LabCluster {
     }
 
     async fn keep_serving(&self, pass: &Pass) -> Result<()> {
-        if let Some(state) = State::<ClusterState>::load_own(pass).await? {
-            access::resume_relay(pass, &state.data);
-        }
+        State::<ClusterState>::load_own(pass).await?.inspect(|state| _ = access::resume_relay(pass, &state.data));
         Ok(())
     }
 
@@ -113,15 +120,10 @@ impl Reconcile for LabCluster {
             Err(halt) if halt.reason == "ManagedElsewhere" => {
                 return pass.delete_all::<LabNetwork>(&children, None).await;
             }
-            Err(halt) if halt.is_stalled() => None,
-            state => state?,
+            Err(halt) if halt.is_stalled() => ClusterState::default(),
+            state => state?.map(|state| state.data).unwrap_or_default(),
         };
-        // A member whose LabNode was collected by mistake, or lost its finalizer, has left its VM behind.
-        for member in state.iter().flat_map(|state| &state.data.members) {
-            if pass.api::<LabNode>().get_metadata_opt(&member.name).await?.is_none() {
-                super::node::discard(pass, &member.name, None).await?;
-            }
-        }
+        membership::discard_orphans(self, pass, &state.members).await?;
         pass.delete_all::<LabNetwork>(&children, None).await?;
         unregistered?;
         keys::delete(pass).await?;
@@ -129,14 +131,42 @@ impl Reconcile for LabCluster {
     }
 }
 
+async fn load_state(pass: &Pass) -> Result<State<ClusterState>> {
+    if let Some(state) = State::load_own(pass).await? {
+        return Ok(state);
+    }
+    let members = kube::api::ListParams::default().labels(&format!("{CLUSTER_LABEL}={}", pass.key.name));
+    if !pass.api::<LabNode>().list_metadata(&members).await?.iter().any(|node| pass.is_parent_of(node)) {
+        return State::new(pass, ClusterState::default());
+    }
+    let secret = ClusterState::secret_name(&pass.key.name);
+    let message = format!(
+        "the cluster has LabNodes, but its Secret {secret} is gone. Restore the Secret, or delete the cluster and its disks"
+    );
+    Err(Halt::stalled("StateLost", message))
+}
+
+/// An object of a name that we would use, unless someone else made it.
+async fn get_child<K: Object>(pass: &Pass, name: &str) -> Result<Option<K>> {
+    match pass.get::<K>(name).await? {
+        Some(object) if !pass.is_parent_of(&object) => {
+            let message = format!(
+                "the {} {name} is not this cluster's, so it is left alone; remove it, or rename the cluster",
+                K::kind(&())
+            );
+            Err(Halt::stalled("NameTaken", message))
+        }
+        object => Ok(object),
+    }
+}
+
 async fn run_stages(cluster: &LabCluster, pass: &Pass, status: &mut LabClusterStatus) -> Result<Stages> {
-    let state = infrastructure::load_state(pass).await?;
+    let state = load_state(pass).await?;
     // Before anything can halt this pass: after a restart, the relay must not wait for the rest.
     access::resume_relay(pass, &state.data);
     let wanted = Wanted::new(&pass.key.name, &cluster.spec, &pass.context.config)?;
     status.nodes.get_or_insert(format!("0/{}", wanted.node_count()));
-    let mut build = infrastructure::plan(pass, &wanted, state, status).await?;
-    let infrastructure = infrastructure::ensure_machines(&mut build).await;
+    let (mut build, infrastructure) = infrastructure::ensure(pass, &wanted, state, status).await?;
 
     let live = match bootstrap::initialize(&mut build).await {
         Ok(()) => connect(&mut build, status).await,
@@ -158,7 +188,7 @@ async fn run_stages(cluster: &LabCluster, pass: &Pass, status: &mut LabClusterSt
         }
     };
 
-    let joins = build.ask(bootstrap::join_workers(&build, &live)).await;
+    let joins = build.ask(bootstrap::join_all(&build, &live)).await;
     let aligned = build.ask(membership::align_nodes(&build, &live)).await;
     let control_plane = membership::control_plane(&build, &live);
     let workers = Halt::first_of([joins, aligned, removed]).and_then(|()| membership::workers(&build, &live));
@@ -203,6 +233,16 @@ impl Build<'_> {
 
     fn staying(&self) -> impl Iterator<Item = &Member> {
         self.members().iter().filter(|member| member.leaving_since.is_none())
+    }
+
+    fn is_windows(&self, member: &Member) -> bool {
+        self.wanted.pool(&member.pool).is_some_and(|pool| pool.machine.is_windows())
+    }
+
+    /// With DHCP it is known once the guest has booted. Windows does not tell it.
+    fn address_of(&self, member: &Member) -> Option<std::net::Ipv4Addr> {
+        let observed = || self.machines.get(&member.name)?.status.as_ref()?.addresses.first()?.parse().ok();
+        member.address.map(|address| address.addr()).or_else(|| observed().filter(|_| !self.is_windows(member)))
     }
 
     /// Bounds calls to the lab's API, whose server may be slow or hung.

@@ -10,9 +10,10 @@ use crate::controller::driver::Settled;
 use crate::controller::manifests::{calico_crds, cni_manifest};
 use crate::guest::patience;
 use crate::halt::{Halt, Result};
-use crate::workload::cni_manifests as cni;
+use crate::workload::{cni_manifests as cni, cni_windows};
 
 pub const NO_CNI: &str = "NoCNI";
+const WITH_WINDOWS: &str = " with Windows";
 const FIELD: &str = "spec.cni";
 
 pub async fn ensure(build: &mut Build<'_>, live: &Live) -> Result<Settled> {
@@ -32,13 +33,18 @@ pub async fn ensure(build: &mut Build<'_>, live: &Live) -> Result<Settled> {
     };
     install(build, live).await.map_err(|halt| halt.about(FIELD))?;
     let checks = async {
-        if let Some((namespace, name)) = agents {
-            daemon_set(build, live, namespace, name, "WaitingForCNI").await?;
+        let windows = build.staying().filter(|member| build.is_windows(member)).count();
+        let linux = build.staying().count() - windows;
+        if let Some(agents) = agents {
+            daemon_set(build, live, agents, linux, "WaitingForCNI").await?;
+        }
+        for agents in cni_windows::daemon_sets(build.wanted.cni()).into_iter().filter(|_| windows > 0) {
+            daemon_set(build, live, agents, windows, "WaitingForCNI").await?;
         }
         // Some people replace kube-proxy, so only one that is there is awaited.
         let proxies = Api::<DaemonSet>::namespaced(live.lab.client.clone(), "kube-system");
         if proxies.get_metadata_opt("kube-proxy").await?.is_some() {
-            daemon_set(build, live, "kube-system", "kube-proxy", "WaitingForKubeProxy").await?;
+            daemon_set(build, live, ("kube-system", "kube-proxy"), linux, "WaitingForKubeProxy").await?;
         }
         dns(build, live).await
     };
@@ -53,16 +59,37 @@ async fn install(build: &mut Build<'_>, live: &Live) -> Result<()> {
         build.apply_once(live, "cni/crds", crds.identity(), crds.objects(pass, Vec::new())).await?;
     }
     let Some(manifest) = cni_manifest(pass, &wanted.spec.cni, FIELD).await? else { return Ok(()) };
+    // The Tigera operator refuses an Installation that loses its Windows settings again.
+    let windows = wanted.has_windows()
+        || build.state.data.applied.get("cni").is_some_and(|identity| identity.ends_with(WITH_WINDOWS));
+    let for_windows = cni_windows::objects(&cni_windows::Settings {
+        cni: wanted.cni(),
+        version: build.chosen.version,
+        pod_cidr: wanted.pod_cidr,
+        service_cidr: wanted.service_cidr,
+        api_host: &build.chosen.endpoint.host,
+        api_port: build.chosen.endpoint.port,
+    });
     let objects = async {
+        let invalid = |problem| Halt::stalled("InvalidManifest", problem);
         let mut objects = manifest.objects(pass, Vec::new()).await?;
-        match wanted.cni() {
-            CniType::Calico => objects.push(cni::calico_installation(&pods, nftables)),
-            _ => cni::set_flannel_network(&mut objects, &pods, nftables)
-                .map_err(|problem| Halt::stalled("InvalidManifest", problem))?,
+        if wanted.cni() == CniType::Flannel {
+            cni::set_flannel_network(&mut objects, &pods, nftables).map_err(invalid)?;
+            // In every lab, because a running Flannel would not take these settings when a Windows pool is added.
+            cni_windows::adapt_flannel(&mut objects)
+                .or_else(|problem| if windows { Err(invalid(problem)) } else { Ok(()) })?;
+        }
+        objects.extend(for_windows.into_iter().filter(|_| windows));
+        if wanted.cni() == CniType::Calico {
+            let mut installation = cni::calico_installation(&pods, nftables);
+            if windows {
+                cni_windows::adapt_calico_installation(&mut installation, &wanted.service_cidr.to_string());
+            }
+            objects.push(installation);
         }
         Ok(objects)
     };
-    build.apply_once(live, "cni", manifest.identity(), objects).await
+    build.apply_once(live, "cni", manifest.identity() + if windows { WITH_WINDOWS } else { "" }, objects).await
 }
 
 fn pods_awaited(build: &Build, reason: &str, namespace: &str, message: String) -> Halt {
@@ -70,20 +97,21 @@ fn pods_awaited(build: &Build, reason: &str, namespace: &str, message: String) -
         .advise(format!("In the lab, look at `kubectl -n {namespace} get pods`"))
 }
 
-async fn daemon_set(build: &Build<'_>, live: &Live, namespace: &str, name: &str, reason: &str) -> Result<()> {
+async fn daemon_set(
+    build: &Build<'_>,
+    live: &Live,
+    (namespace, name): (&str, &str),
+    nodes: usize,
+    reason: &str,
+) -> Result<()> {
     let set = Api::<DaemonSet>::namespaced(live.lab.client.clone(), namespace).get_opt(name).await?;
     let message = match set.and_then(|set| set.status) {
         Some(status)
-            if status.number_ready >= status.desired_number_scheduled
-                && status.number_ready as usize >= build.staying().count() =>
+            if status.number_ready >= status.desired_number_scheduled && status.number_ready as usize >= nodes =>
         {
             return Ok(());
         }
-        Some(status) => format!(
-            "waiting for {name}, which is ready on {} of {} nodes",
-            status.number_ready,
-            build.staying().count()
-        ),
+        Some(status) => format!("waiting for {name}, which is ready on {} of {nodes} nodes", status.number_ready),
         None => format!("waiting for the DaemonSet {namespace}/{name} to be created"),
     };
     Err(pods_awaited(build, reason, namespace, message))

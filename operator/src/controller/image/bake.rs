@@ -3,14 +3,18 @@
 use std::time::Duration;
 
 use kube::ResourceExt;
+use lab_api::guest::CloudInit;
+use lab_api::host::NameRef;
 use lab_api::image::{Bake, LabImageStatus};
+use lab_api::machine::{Interface, Machine};
 use lab_api::network::LabNetworkSpec;
-use lab_api::node::{Interface, LabNodeSpec, NodeKubernetes, Role};
+use lab_api::node::{LabNodeSpec, NodeKubernetes, Role};
 use lab_api::value::{DnsName, GIB, ImageName, ShortName};
 use lab_api::{LabNetwork, LabNode};
 use serde_json::json;
 
 use super::{Resolved, Source, fetch, open};
+use crate::controller::host::site::Site;
 use crate::controller::manifests::cni_images;
 use crate::controller::pass::{Pass, readiness_of};
 use crate::controller::state::State;
@@ -28,6 +32,7 @@ pub async fn bake(
     recipe: &Bake,
     source: &Source,
     pass: &Pass,
+    site: &Site,
     state: &mut State<Resolved>,
     status: &mut LabImageStatus,
 ) -> Result<Base> {
@@ -39,20 +44,20 @@ pub async fn bake(
         user_data.as_ref().map_or("", |data| data.text()),
     ];
     let name = base::baked_name(&pass.key.namespace, &fingerprint(inputs));
-    if let Some(base) = open(pass, &name).await? {
+    if let Some(base) = open(pass, site, &name).await? {
         return Ok(base);
     }
 
     // A changed recipe gets a new VM, so that nothing half-made is reused.
-    let vm = format!("bake-{}", &fingerprint([&pass.key.name, &name])[..10]);
+    let vm = format!("bake-{}", &fingerprint([&pass.key.name, &site.name, &name])[..10]);
     clear_away(pass, Some(&vm)).await?;
     let node = match pass.get::<LabNode>(&vm).await? {
         Some(node) => node,
         None => {
-            let plain = fetch(source, pass, status).await?;
+            let plain = fetch(source, pass, site, status).await?;
             kubernetes.images =
                 cni_images(pass, &recipe.cni, "spec.bake.cni").await?.into_iter().map(ImageName).collect();
-            start(pass, &vm, recipe, &plain, kubernetes).await?
+            start(pass, site, &vm, recipe, &plain, kubernetes).await?
         }
     };
     status.summary.phase = Some("Baking".into());
@@ -61,9 +66,13 @@ pub async fn bake(
     let disk =
         format!("{}.qcow2", node.status.as_ref().and_then(|status| status.domain.as_deref()).unwrap_or_default());
     let volume = name.clone();
-    pass.context.jobs.publish(&pass.key, &name, &node.uid().unwrap_or_default(), move |host, _| {
-        Ok(host.flatten_volume(&disk, &volume)?)
-    })?;
+    pass.context.jobs.publish(
+        &pass.key,
+        (&site.name, &site.hypervisor),
+        &name,
+        &node.uid().unwrap_or_default(),
+        move |host, _| Ok(host.flatten_volume(&disk, &volume)?),
+    )?;
     Err(Halt::waiting("Publishing", "copying the baked disk into a new base", Duration::from_secs(1800)))
 }
 
@@ -85,11 +94,23 @@ async fn settings(recipe: &Bake, pass: &Pass, state: &mut State<Resolved>) -> Re
     Ok(NodeKubernetes { role: Role::Bake, version, mirrors, kubeadm, ..Default::default() })
 }
 
-async fn start(pass: &Pass, vm: &str, recipe: &Bake, plain: &Base, kubernetes: NodeKubernetes) -> Result<LabNode> {
+async fn start(
+    pass: &Pass,
+    site: &Site,
+    vm: &str,
+    recipe: &Bake,
+    plain: &Base,
+    kubernetes: NodeKubernetes,
+) -> Result<LabNode> {
     let mark = fingerprint([&pass.key.name]);
     let labels = [(BAKE_LABEL, mark.as_str())];
-    pass.put_child::<LabNetwork>(vm, &labels, &LabNetworkSpec::default()).await?;
-    let spec = LabNodeSpec {
+    let network = LabNetworkSpec {
+        host: Some(NameRef { name: DnsName(site.name.clone()) }),
+        domain: Some(DnsName("bake.internal".into())),
+        ..Default::default()
+    };
+    pass.put_child::<LabNetwork>(vm, &labels, &network).await?;
+    let machine = Machine {
         cpus: Some(2),
         memory: Some((2 * GIB).into()),
         disk: Some(plain.virtual_size.max(LEAST_DISK).into()),
@@ -98,11 +119,11 @@ async fn start(pass: &Pass, vm: &str, recipe: &Bake, plain: &Base, kubernetes: N
             network: DnsName(vm.into()),
             ..Default::default()
         }],
-        cloud_init: recipe.cloud_init.clone(),
-        kubernetes: Some(NodeKubernetes { base: plain.name.clone(), ..kubernetes }),
+        cloud_init: CloudInit { wait: None, ..recipe.cloud_init.clone() },
         ..Default::default()
     };
-    pass.put_child(vm, &labels, &spec).await
+    let kubernetes = Some(NodeKubernetes { base: plain.name.clone(), ..kubernetes });
+    pass.put_child(vm, &labels, &LabNodeSpec { machine, kubernetes, ..Default::default() }).await
 }
 
 /// Removes this image's throwaway objects, but for those named `except`.

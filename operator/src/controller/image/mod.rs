@@ -11,6 +11,7 @@ use lab_api::value::{Invalid, Size, Version};
 use serde::{Deserialize, Serialize};
 
 use super::driver::{Reconcile, Settled};
+use super::host::site::{self, Site};
 use super::pass::Pass;
 use super::state::{State, Stored};
 use crate::download::{self, Origin};
@@ -55,6 +56,8 @@ impl Source {
 
 impl Reconcile for LabImage {
     async fn apply(&self, pass: &Pass, status: &mut LabImageStatus) -> Result<Settled> {
+        let site = &site::named(pass, host_of(self)).await?;
+        site.admit(&pass.key.namespace)?;
         let mut state =
             State::<Resolved>::load(pass).await?.map_or_else(|| State::new(pass, Resolved::default()), Ok)?;
         let spec = crate::pki::fingerprint([serde_json::json!(self.spec).to_string()]);
@@ -63,14 +66,14 @@ impl Reconcile for LabImage {
         }
         status.progress = None;
         let whole = match &state.data.base {
-            Some(name) => open(pass, name).await?,
+            Some(name) => open(pass, site, name).await?,
             None => None,
         };
         let base = match whole {
             Some(base) => base,
             None => {
                 (status.volume, status.virtual_size, status.kubernetes_version) = (None, None, None);
-                make(self, pass, &mut state, status).await?
+                make(self, pass, site, &mut state, status).await?
             }
         };
         state.data.base = Some(base.name.clone());
@@ -95,21 +98,32 @@ impl Reconcile for LabImage {
     }
 }
 
-async fn open(pass: &Pass, name: &str) -> Result<Option<Base>> {
-    let (namespace, name) = (pass.key.namespace.clone(), name.to_owned());
-    pass.on_host(move |host| base::touch(host, &name).and_then(|()| base::open(host, &namespace, &name))).await
+fn host_of(image: &LabImage) -> &str {
+    image.spec.host.as_ref().map_or(lab_api::host::DEFAULT_HOST, |host| host.name.as_str())
 }
 
-async fn make(image: &LabImage, pass: &Pass, state: &mut State<Resolved>, status: &mut LabImageStatus) -> Result<Base> {
-    let origin = source(image, pass, state).await?;
+async fn open(pass: &Pass, site: &Site, name: &str) -> Result<Option<Base>> {
+    site.allow_volume(name)?;
+    let (namespace, name) = (pass.key.namespace.clone(), name.to_owned());
+    site.run(move |host| base::touch(host, &name).and_then(|()| base::open(host, &namespace, &name))).await
+}
+
+async fn make(
+    image: &LabImage,
+    pass: &Pass,
+    site: &Site,
+    state: &mut State<Resolved>,
+    status: &mut LabImageStatus,
+) -> Result<Base> {
+    let origin = source(image, pass, site, state).await?;
     let made = match &image.spec.bake {
-        Some(recipe) => bake::bake(recipe, &origin, pass, state, status).await,
-        None => fetch(&origin, pass, status).await,
+        Some(recipe) => bake::bake(recipe, &origin, pass, site, state, status).await,
+        None => fetch(&origin, pass, site, status).await,
     };
     // The publisher may have replaced the file since its digest was looked up.
     let mismatch = made.as_ref().is_err_and(|halt| halt.reason == "ChecksumMismatch");
     if mismatch && state.data.digest.take().is_some() {
-        let now = source(image, pass, state).await?;
+        let now = source(image, pass, site, state).await?;
         if now.base_name() != origin.base_name() {
             let message = "the publisher has replaced the image, so the download starts again";
             return Err(Halt::following("Downloading", message).recheck_in(Duration::ZERO));
@@ -123,13 +137,13 @@ pub fn catalogue_entry<'a>(pass: &'a Pass, name: &str) -> std::result::Result<&'
     catalogue.get(name).ok_or_else(|| catalogue.keys().map(String::as_str).collect::<Vec<_>>().join(", "))
 }
 
-async fn source(image: &LabImage, pass: &Pass, state: &mut State<Resolved>) -> Result<Source> {
+async fn source(image: &LabImage, pass: &Pass, site: &Site, state: &mut State<Resolved>) -> Result<Source> {
     let (spec, config) = (&image.spec, &pass.context.config);
     if let Some(volume) = &spec.volume {
         return Ok(Source::Volume(volume.clone()));
     }
     if let (Some(url), Some(sha256)) = (&spec.url, &spec.sha256) {
-        download::check(config, url.as_str(), Origin::Tenant)?;
+        download::check(&site.for_images(config), url.as_str(), Origin::Tenant)?;
         return Ok(Source::Remote(Remote { url: url.to_string(), digest: sha256.to_string(), origin: Origin::Tenant }));
     }
     let name =
@@ -137,7 +151,7 @@ async fn source(image: &LabImage, pass: &Pass, state: &mut State<Resolved>) -> R
     let entry = catalogue_entry(pass, name.as_str()).map_err(|known| {
         Halt::stalled("ImageNotFound", format!("spec.catalogue: there is no {name}; use one of {known}"))
     })?;
-    let download = match pass.on_host(|host| Ok(host.platform()?)).await?.arch {
+    let download = match site.run(|host| Ok(host.platform()?)).await?.arch {
         Arch::Amd64 => &entry.amd64,
         Arch::Arm64 => &entry.arm64,
     };
@@ -158,22 +172,28 @@ async fn source(image: &LabImage, pass: &Pass, state: &mut State<Resolved>) -> R
     Ok(Source::Remote(Remote { url: download.url.clone(), digest, origin: Origin::OperatorWithDigest }))
 }
 
-async fn fetch(source: &Source, pass: &Pass, status: &mut LabImageStatus) -> Result<Base> {
+async fn fetch(source: &Source, pass: &Pass, site: &Site, status: &mut LabImageStatus) -> Result<Base> {
     let name = source.base_name();
-    if let Some(base) = open(pass, &name).await? {
+    if let Some(base) = open(pass, site, &name).await? {
         return Ok(base);
     }
     let Source::Remote(remote) = source else {
-        let pool = &pass.context.options.pool_name;
+        let (pool, name) = name.split_once('/').unwrap_or((&site.hypervisor.pool.name, &name));
         return Err(Halt::stalled(
             "VolumeNotFound",
             format!("spec.volume: the pool {pool} has no volume {name}; put it there, or correct the name"),
         ));
     };
-    let (config, job_remote, volume) = (pass.context.config.clone(), remote.clone(), name.clone());
+    let (config, job_remote, volume) = (site.for_images(&pass.context.config), remote.clone(), name.clone());
     let write = move |host: &_, progress: &_| import::import(host, &config, &job_remote, &volume, progress);
     status.summary.phase = Some("Downloading".into());
-    let progress = pass.context.jobs.publish(&pass.key, &name, &format!("{} {}", remote.url, remote.digest), write)?;
+    let progress = pass.context.jobs.publish(
+        &pass.key,
+        (&site.name, &site.hypervisor),
+        &name,
+        &format!("{} {}", remote.url, remote.digest),
+        write,
+    )?;
     let message = format!("downloading {}: {progress}", download::shown(&remote.url));
     status.progress = Some(progress);
     Err(Halt::waiting("Downloading", message, Duration::from_secs(6 * 3600)).recheck_in(Duration::from_secs(1)))

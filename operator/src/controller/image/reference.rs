@@ -7,8 +7,9 @@ use lab_api::image::{Bake, LabImageSpec};
 use lab_api::value::{DnsName, KubernetesVersion, Size, Version};
 use serde_json::json;
 
-use super::{catalogue_entry, open};
+use super::{catalogue_entry, host_of, open};
 use crate::controller::MANAGER;
+use crate::controller::host::site::Site;
 use crate::controller::pass::{Pass, readiness_of};
 use crate::halt::{Halt, Result};
 use crate::image::base::Base;
@@ -23,22 +24,31 @@ pub struct Image {
 }
 
 /// A LabImage of that name, else the catalogue's entry, baked with `bake` unless it holds that version already.
-pub async fn resolve(pass: &Pass, name: Option<&DnsName>, bake: Option<Bake>) -> Result<Image> {
-    let name = name.map_or(pass.context.config.default_image.as_str(), DnsName::as_str);
+/// Adds the LabImage that it waits for, or took, to `used`.
+pub async fn resolve(
+    pass: &Pass,
+    site: &Site,
+    name: Option<&str>,
+    bake: Option<Bake>,
+    used: &mut Vec<String>,
+) -> Result<Image> {
+    let name = name.unwrap_or(&pass.context.config.default_image);
     let image = match pass.get::<LabImage>(name).await? {
-        Some(image) => image,
-        None => automatic(pass, name, bake).await?,
+        Some(image) if host_of(&image) == site.name => image,
+        // Each host gets the image from its source, so that none depends on another.
+        Some(image) => automatic(pass, site, name, image.spec).await?,
+        None => automatic(pass, site, name, from_catalogue(pass, name, bake)?).await?,
     };
-    release_others(pass, &image.name_any()).await?;
+    used.push(image.name_any());
     readiness_of(&image)?;
     let status = image.status.unwrap_or_default();
     let version = status.kubernetes_version.map(|version| Version(version).parse("the image's version")).transpose()?;
-    Ok(Image { base: pinned(pass, &status.volume.unwrap_or_default()).await?, kubernetes_version: version })
+    Ok(Image { base: pinned(pass, site, &status.volume.unwrap_or_default()).await?, kubernetes_version: version })
 }
 
 /// A base that was chosen earlier.
-pub async fn pinned(pass: &Pass, volume: &str) -> Result<Base> {
-    open(pass, volume).await?.ok_or_else(|| {
+pub async fn pinned(pass: &Pass, site: &Site, volume: &str) -> Result<Base> {
+    open(pass, site, volume).await?.ok_or_else(|| {
         let message =
             format!("the base volume {volume} is no longer in the pool; put it back, or apply its LabImage again");
         Halt::stalled("BaseLost", message)
@@ -54,8 +64,7 @@ pub fn check_disk(base: &Base, disk: u64, field: &str) -> Result<()> {
     Err(Halt::stalled("DiskTooSmall", format!("{field}.disk: {disk} is smaller than the image; set at least {least}")))
 }
 
-/// Everything in the namespace that wants the same content owns one LabImage, which goes with the last of them.
-async fn automatic(pass: &Pass, name: &str, bake: Option<Bake>) -> Result<LabImage> {
+fn from_catalogue(pass: &Pass, name: &str, bake: Option<Bake>) -> Result<LabImageSpec> {
     let entry = catalogue_entry(pass, name).map_err(|known| {
         Halt::stalled(
             "ImageNotFound",
@@ -72,7 +81,12 @@ async fn automatic(pass: &Pass, name: &str, bake: Option<Bake>) -> Result<LabIma
         kubernetes_version: bake.kubernetes_version.or(pass.context.config.default_version().ok().map(Into::into)),
         ..bake
     });
-    let spec = LabImageSpec { catalogue: Some(DnsName(name.into())), bake, ..Default::default() };
+    Ok(LabImageSpec { catalogue: Some(DnsName(name.into())), bake, ..Default::default() })
+}
+
+/// Everything in the namespace that wants the same content on a host owns one LabImage, which goes with the last of them.
+async fn automatic(pass: &Pass, site: &Site, name: &str, spec: LabImageSpec) -> Result<LabImage> {
+    let spec = LabImageSpec { host: Some(lab_api::host::NameRef { name: DnsName(site.name.clone()) }), ..spec };
     let stem: String = name.chars().take(80).collect();
     let name = format!("{}-{}", stem.trim_end_matches(['.', '-']), &fingerprint([json!(spec).to_string()])[..8]);
     match pass.get::<LabImage>(&name).await? {
@@ -95,11 +109,11 @@ fn co_owner(pass: &Pass) -> String {
 }
 
 /// Lets go of what an earlier version of the spec asked for, so that a bake that cannot succeed does not run for ever.
-async fn release_others(pass: &Pass, wanted: &str) -> Result<()> {
+pub async fn release_others(pass: &Pass, used: &[String]) -> Result<()> {
     let api = pass.api::<LabImage>();
     for image in api.list(&ListParams::default().labels(AUTOMATIC_LABEL)).await? {
         let name = image.name_any();
-        if name == wanted || !pass.owns(&image) || image.meta().deletion_timestamp.is_some() {
+        if used.contains(&name) || !pass.owns(&image) || image.meta().deletion_timestamp.is_some() {
             continue;
         }
         // The answer tells who is left, since another owner may be letting go at the same moment.

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use lab_api::LabNode;
 use lab_api::node::{Bootstrap, LabNodeStatus, Role, StepState, StepStatus};
 
-use super::{NodeState, bootstrap_secret};
+use super::{Vm, bootstrap_secret, neighbours};
 use crate::controller::pass::Pass;
 use crate::controller::secrets::data_of;
-use crate::controller::state::State;
+use crate::guest::recipe::Circumstances;
 use crate::guest::session::Session;
 use crate::guest::sessions::Link;
 use crate::guest::step::{self, Records, Step};
@@ -18,18 +17,19 @@ use crate::halt::{Class, Halt, Result};
 use crate::plan::steps::{self, Next, Outcome, Record};
 
 /// Succeeds once every step has.
-pub async fn advance(
-    node: &LabNode,
-    pass: &Pass,
-    state: &mut State<NodeState>,
-    emulated: bool,
-    status: &mut LabNodeStatus,
-) -> Result<()> {
+pub async fn advance(vm: &mut Vm<'_>, disk: u64, status: &mut LabNodeStatus) -> Result<()> {
+    let (node, pass, emulated) = (vm.node, vm.pass, vm.domain.emulated);
     let kubernetes = node.spec.kubernetes.as_ref();
-    let preparation = recipe::preparation(&node.spec, state.data.bootstrapped, emulated)?;
-    status.bootstrap = state.data.bootstrapped.then_some(Bootstrap::Done);
+    let circumstances = Circumstances {
+        emulated,
+        joined: vm.state.data.bootstrapped,
+        grown_disk: (disk > vm.state.data.first_disk).then_some(disk),
+        hosts: if vm.state.data.without_dns { neighbours::hosts_file(node, pass).await? } else { None },
+    };
+    let preparation = recipe::preparation(&node.spec, circumstances)?;
+    status.bootstrap = vm.state.data.bootstrapped.then_some(Bootstrap::Done);
     status.summary.phase = Some("Booting".into());
-    let session = connect(pass, state, emulated)?;
+    let (session, state) = (connect(vm)?, &mut vm.state);
     let guest = Guest { pass, records: step::records(&session).await?, session };
 
     let outcomes = recipe::BOOTSTRAP_STEPS.map(|name| guest.records.get(name).map(|record| record.outcome));
@@ -62,14 +62,14 @@ pub async fn advance(
     result
 }
 
-fn connect(pass: &Pass, state: &State<NodeState>, emulated: bool) -> Result<Arc<Session>> {
-    let domain = state.owner(pass).libvirt_name();
-    match pass.context.sessions.ensure(&pass.key, &domain, &state.data.keys) {
+fn connect(vm: &Vm) -> Result<Arc<Session>> {
+    let (domain, emulated) = (vm.owner.libvirt_name(), vm.domain.emulated);
+    match vm.pass.context.sessions.ensure(&vm.pass.key, &vm.site.hypervisor, &domain, &vm.state.data.keys) {
         Link::Live(session) => Ok(session),
         Link::Connecting { last_error } => {
             let last_error = last_error.map(|error| format!("The last try ended with: {error}. ")).unwrap_or_default();
             let advice = format!(
-                "{last_error}The image needs cloud-init, systemd and an SSH server; the guest's console is in \
+                "{last_error}The image needs cloud-init, systemd and an SSH server, or else cloudInit.wait: false; the guest's console is in \
                  /var/log/libvirt/qemu/{domain}-serial.log on the host"
             );
             Err(Halt::waiting("Booting", "waiting for the guest to boot", patience(5, emulated)).advise(advice).brief())

@@ -2,248 +2,213 @@
 
 use std::time::Duration;
 
-use ipnet::Ipv4Net;
-use lab_api::node::{self, Interface, LabNodeStatus, Role};
-use lab_api::value::{DnsName, Invalid, ShortName, Size};
-use lab_api::{LabNetwork, LabNode};
+use kube::ResourceExt;
+use lab_api::machine::Interface;
+use lab_api::node::{Bootstrap, LabNodeStatus, Role};
+use lab_api::value::{DnsName, ShortName, Size};
+use lab_api::{LabNode, RESTART_ANNOTATION};
 
-use super::{NodeState, acceleration, wake_networks};
+use super::hardware::Hardware;
+use super::{NodeState, acceleration, neighbours, seed};
+use crate::controller::host::placement::{self, Request};
+use crate::controller::host::site::{LIBVIRT_DEFAULT_NETWORK, Site};
 use crate::controller::image::reference;
-use crate::controller::pass::{Pass, readiness_of};
+use crate::controller::network::attachment;
+use crate::controller::pass::Pass;
 use crate::controller::state::{State, Stored};
-use crate::guest::seed::{Link, Seed};
-use crate::guest::session::ChannelKeys;
 use crate::halt::{Halt, Result};
 use crate::hypervisor::xml::domain::{Machine, Nic};
-use crate::hypervisor::{self, Host, NetworkInfo, Owner};
+use crate::hypervisor::{self, Host, Owner};
 use crate::image::base::Base;
+use crate::plan::links::{self, Link, Network};
 
-/// The one network of the host's own that every namespace may use.
-const LIBVIRT_DEFAULT: &str = "default";
-
-/// An interface with its network looked up.
-struct Attachment {
-    interface: Interface,
-    network: NetworkInfo,
-    address: Option<Ipv4Net>,
+pub fn interfaces_of(node: &LabNode) -> Vec<Interface> {
+    let default = || Interface {
+        name: ShortName("eth0".into()),
+        network: DnsName(LIBVIRT_DEFAULT_NETWORK.into()),
+        ..Default::default()
+    };
+    Some(node.spec.machine.interfaces.clone()).filter(|given| !given.is_empty()).unwrap_or_else(|| vec![default()])
 }
 
 /// Makes whatever is missing of a VM that is not running, and starts it. Success is the wait for it to boot.
 pub async fn start(
     node: &LabNode,
     pass: &Pass,
-    state: Option<State<NodeState>>,
+    known: Option<(State<NodeState>, Site)>,
     status: &mut LabNodeStatus,
 ) -> Result<Halt> {
     pass.context.sessions.close(&pass.key);
-    let size = |size: &Option<Size>, default: &str, field| size.clone().unwrap_or(Size(default.into())).parse(field);
-    let memory = size(&node.spec.memory, node::DEFAULT_MEMORY, "spec.memory")?;
-    let disk = size(&node.spec.disk, node::DEFAULT_DISK, "spec.disk")?;
-    let role = node.spec.kubernetes.as_ref().map(|kubernetes| kubernetes.role);
-    // A Bake VM that stopped by itself may have been sealed already, and a boot would give it an identity again.
-    let built = state.as_ref().is_some_and(|state| state.data.built) && role != Some(Role::Bake);
-    if state.is_none() {
-        refuse_to_build_over(pass).await?;
+    let (spec, role) = (&node.spec.machine, node.spec.kubernetes.as_ref().map(|kubernetes| kubernetes.role));
+    let (hardware, interfaces) = (Hardware::new(spec)?, interfaces_of(node));
+    let mut networks = Vec::new();
+    for (index, interface) in interfaces.iter().enumerate() {
+        let field = format!("spec.interfaces[{index}].network");
+        networks
+            .push(attachment::find(pass, interface.network.as_str(), &field, known.is_some() || role.is_some()).await?);
     }
+    let (mut state, site) = match known {
+        Some(known) => known,
+        None => {
+            claim(node, pass, networks.iter().flatten().find_map(attachment::bound_host), &hardware, status).await?
+        }
+    };
+    // A Bake VM that stopped by itself may have been sealed already, and a boot would give it an identity again.
+    state.data.built &= role != Some(Role::Bake);
+    let (owner, built) = (state.owner(pass), state.data.built);
 
     // All that can stall comes before the VM exists, while the spec can still be mended.
-    let base = if built { None } else { Some(base_of(node, pass, disk).await?) };
-    let attachments = attach(node, pass, built || role.is_some()).await?;
-    let mut state = match state {
-        Some(state) => state,
-        None => State::new(
-            pass,
-            NodeState { keys: ChannelKeys::generate()?, built: false, bootstrapped: false, sealed_at: None },
-        )?,
-    };
-    let owner = state.owner(pass);
+    let base = if built { None } else { Some(base_of(node, pass, &site, hardware.disk).await?) };
+    let mut attached = Vec::new();
+    for network in &networks {
+        attached.push(attachment::attach(pass, &site, network.as_ref()).await?);
+    }
+    let (links, nics) = wire_up(&owner, &interfaces, &attached, role)?;
     let seed_volume = owner.seed_volume();
-    let needs_seed = !built || pass.on_host(move |host| Ok(host.volume(&seed_volume)?.is_none())).await?;
+    let needs_seed = !built || site.run(move |host| Ok(host.volume(&seed_volume)?.is_none())).await?;
     let seed =
-        if needs_seed { Some(seed_drive(node, pass, &owner, &state.data.keys, &attachments).await?) } else { None };
-    check_memory(pass, memory, "spec.memory").await?;
-    state.data.built = built;
+        if needs_seed { Some(seed::drive(node, pass, &owner, &state.data, &links, status).await?) } else { None };
+    if !built {
+        neighbours::check_addresses(node, pass).await?;
+        neighbours::await_dependencies(node, pass).await?;
+        state.data.first_disk = hardware.disk;
+        state.data.without_dns = spec.cloud_init.network_config.is_none() && !links.iter().any(Link::has_dns);
+    }
+    check_memory(&site, hardware.memory, "spec.memory").await?;
     state.save(pass).await?;
 
-    let parts = Parts {
-        nics: nics(&owner, &attachments, role),
-        owner: owner.clone(),
-        cpus: node.spec.cpus.unwrap_or(node::DEFAULT_CPUS),
-        memory,
-        disk,
-        base,
-        seed,
-    };
-    status.domain = Some(owner.libvirt_name());
-    status.summary.phase = Some("Provisioning".into());
-    status.acceleration = acceleration(pass.on_host(move |host| parts.assemble(host)).await?);
-    wake_networks(node, pass);
-    state.data.built = true;
+    (status.domain, status.summary.phase) = (Some(owner.libvirt_name()), Some("Provisioning".into()));
+    let parts = Parts { owner: owner.clone(), spec: spec.clone(), hardware, nics, base, seed };
+    status.acceleration = acceleration(site.run(move |host| parts.assemble(host)).await?);
+    neighbours::wake_networks(pass);
+    let asked_for = state.data.stopping_since.take().is_some();
+    (state.data.built, state.data.restart) = (true, node.annotations().get(RESTART_ANNOTATION).cloned());
     state.save(pass).await?;
 
-    pass.on_host(move |host| Ok(host.start_domain(&owner, role != Some(Role::Bake))?)).await?;
+    site.run(move |host| host.start_domain(&owner, role != Some(Role::Bake)).map_err(explain_start)).await?;
     if built {
-        pass.event(true, "Restarted", "the VM was not running, and has been started").await;
+        pass.event(
+            !asked_for,
+            "Restarted",
+            if asked_for { "the VM was restarted, as asked" } else { "the VM was not running, and has been started" },
+        )
+        .await;
     }
     (status.running, status.summary.phase) = (Some(true), Some("Booting".into()));
+    if spec.is_windows() && role.is_some() {
+        status.bootstrap = Some(Bootstrap::Running);
+    }
     Ok(Halt::following("Booting", "waiting for the guest to boot").recheck_in(Duration::ZERO))
 }
 
-/// Without its keys a VM cannot be reached, and its disk may hold someone's work.
-async fn refuse_to_build_over(pass: &Pass) -> Result<()> {
-    let object = pass.owner("");
-    let Some(existing) = pass.on_host(move |host| Ok(host.domains_of(&object)?)).await?.pop() else { return Ok(()) };
-    let message = format!(
-        "the VM {} exists, but the Secret {} with its keys is gone. Restore the Secret, or delete this LabNode, which discards the VM and its disk",
-        existing.libvirt_name(),
-        NodeState::secret_name(&pass.key.name)
-    );
-    Err(Halt::stalled("StateLost", message))
+fn explain_start(error: hypervisor::Error) -> Halt {
+    match () {
+        () if error.mentions("Cannot get interface MTU") => {
+            Halt::stalled("BridgeNotFound", format!("{error}. Create that bridge on the host"))
+        }
+        () if error.mentions("firmware") => {
+            Halt::stalled("FirmwareNotFound", format!("{error}. Install OVMF (or AAVMF) on the host"))
+        }
+        () => error.into(),
+    }
 }
 
-async fn base_of(node: &LabNode, pass: &Pass, disk: u64) -> Result<Base> {
+/// Chooses a host for a new VM. The state is not stored yet.
+async fn claim(
+    node: &LabNode,
+    pass: &Pass,
+    bound: Option<&str>,
+    hardware: &Hardware,
+    status: &mut LabNodeStatus,
+) -> Result<(State<NodeState>, Site)> {
+    // Without its keys a VM cannot be reached, and its disk may hold someone's work.
+    let lost = |domain: &str| {
+        let secret = NodeState::secret_name(&pass.key.name);
+        let message = format!(
+            "the VM {domain} was made, but the Secret {secret} with its keys is gone. Restore the Secret, or delete this LabNode, which discards the VM and its disk"
+        );
+        Halt::stalled("StateLost", message)
+    };
+    if let Some(domain) = &status.domain {
+        return Err(lost(domain));
+    }
+    let request = Request {
+        subject: pass.key.clone(),
+        wanted: node.spec.machine.host.as_ref(),
+        bound,
+        memory: hardware.memory,
+        field: "spec",
+    };
+    let (site, object) = (placement::place(pass, request).await?, pass.owner(""));
+    status.host = Some(site.name.clone());
+    match site.run(move |host| Ok(host.domains_of(&object)?)).await?.first() {
+        Some(existing) => Err(lost(&existing.libvirt_name())),
+        None => Ok((State::new(pass, NodeState::new(&site)?)?, site)),
+    }
+}
+
+async fn base_of(node: &LabNode, pass: &Pass, site: &Site, disk: u64) -> Result<Base> {
     let base = match &node.spec.kubernetes {
-        Some(kubernetes) => reference::pinned(pass, &kubernetes.base).await?,
-        None => reference::resolve(pass, node.spec.image.as_ref(), None).await?.base,
+        Some(kubernetes) => reference::pinned(pass, site, &kubernetes.base).await?,
+        None => {
+            let mut used = Vec::new();
+            let image =
+                reference::resolve(pass, site, node.spec.machine.image.as_ref().map(DnsName::as_str), None, &mut used)
+                    .await;
+            reference::release_others(pass, &used).await?;
+            image?.base
+        }
     };
     reference::check_disk(&base, disk, "spec").map(|()| base)
 }
 
-pub async fn check_memory(pass: &Pass, needed: u64, field: &str) -> Result<()> {
-    if pass.on_host(|host| Ok(host.available_memory()?)).await? >= needed {
+pub async fn check_memory(site: &Site, needed: u64, field: &str) -> Result<()> {
+    if site.run(|host| Ok(host.available_memory()?)).await? >= needed {
         return Ok(());
     }
     // What is free changes by the second, and a message that did too would be a write on every pass.
     let message = format!(
-        "the host has less than the {} of free memory that this needs; free some, or lower {field}",
+        "the host {} has less than the {} of free memory that this needs; free some, or lower {field}",
+        site.name,
         Size::from(needed)
     );
     Err(Halt::stalled("InsufficientMemory", message))
 }
 
-async fn attach(node: &LabNode, pass: &Pass, even_if_deleted: bool) -> Result<Vec<Attachment>> {
-    let mut interfaces = node.spec.interfaces.clone();
-    if interfaces.is_empty() {
-        interfaces.push(Interface {
-            name: ShortName("eth0".into()),
-            network: DnsName(LIBVIRT_DEFAULT.into()),
-            ..Default::default()
-        });
-    }
-    let mut attachments = Vec::new();
-    for (index, interface) in interfaces.into_iter().enumerate() {
-        let field = format!("spec.interfaces[{index}]");
-        let network = network_of(pass, interface.network.as_str(), &field, even_if_deleted).await?;
-        let field = format!("{field}.address");
-        let gateway = network.gateways.first().copied().unwrap_or_default();
-        let address =
-            interface.address.as_ref().map(|address| address.parse(&field, gateway.prefix_len())).transpose()?;
-        let reserved = [gateway.addr(), gateway.network(), gateway.broadcast()];
-        if let Some(address) =
-            address.filter(|address| !gateway.contains(&address.addr()) || reserved.contains(&address.addr()))
-        {
-            return Err(Invalid::new(
-                field,
-                format!("{} is not a guest's address in {}; choose one that is", address.addr(), gateway.trunc()),
-            )
-            .into());
-        }
-        attachments.push(Attachment { interface, network, address });
-    }
-    Ok(attachments)
-}
-
-async fn network_of(pass: &Pass, name: &str, field: &str, even_if_deleted: bool) -> Result<NetworkInfo> {
-    let lookup = async |libvirt_name: String| {
-        pass.on_host(move |host| Ok(host.network(&libvirt_name)?.filter(|network| network.active))).await
-    };
-    let Some(network) = pass.get::<LabNetwork>(name).await? else {
-        let found = if name == LIBVIRT_DEFAULT { lookup(name.into()).await? } else { None };
-        let or_start =
-            if name == LIBVIRT_DEFAULT { ", or start libvirt's own with `virsh net-start default`" } else { "" };
-        return found.ok_or_else(|| {
-            Halt::stalled(
-                "NetworkNotFound",
-                format!("{field}.network: there is no LabNetwork {name}; create it{or_start}"),
-            )
-        });
-    };
-    // A network that is being deleted stays for as long as it has VMs, and they may restart on it,
-    // or be joined by more of their cluster.
-    if !(even_if_deleted && network.metadata.deletion_timestamp.is_some()) {
-        readiness_of(&network)?;
-    }
-    lookup(network.status.and_then(|status| status.network).unwrap_or_default()).await?.ok_or_else(|| {
-        pass.context.waker.wake(&pass.key_of::<LabNetwork>(name));
-        Halt::waiting("NetworkDown", format!("waiting for the LabNetwork {name} to start"), Duration::from_secs(120))
-            .recheck_in(Duration::from_secs(2))
-    })
-}
-
-fn mac(owner: &Owner, interface: &str) -> String {
-    let digits = crate::pki::fingerprint([&owner.id, interface]);
-    format!("52:54:{}:{}:{}:{}", &digits[0..2], &digits[2..4], &digits[4..6], &digits[6..8])
-}
-
-impl Attachment {
-    fn mac(&self, owner: &Owner) -> String {
-        self.interface
+fn wire_up(
+    owner: &Owner,
+    interfaces: &[Interface],
+    networks: &[Network],
+    role: Option<Role>,
+) -> Result<(Vec<Link>, Vec<Nic>)> {
+    let mac = |interface: &Interface| {
+        interface
             .mac
             .as_ref()
-            .map_or_else(|| mac(owner, self.interface.name.as_str()), |mac| mac.as_str().to_lowercase())
-    }
-}
-
-fn nics(owner: &Owner, attachments: &[Attachment], role: Option<Role>) -> Vec<Nic> {
-    let nic = |attachment: &Attachment| Nic {
-        network: attachment.network.name.clone(),
-        mac: attachment.mac(owner),
-        up: true,
+            .map_or_else(|| links::mac(&owner.id, interface.name.as_str()), |mac| mac.as_str().to_lowercase())
     };
-    let mut nics: Vec<Nic> = attachments.iter().map(nic).collect();
+    let attached: Vec<_> =
+        interfaces.iter().zip(networks).map(|(interface, network)| (interface, network, mac(interface))).collect();
+    let mut nics: Vec<Nic> = attached
+        .iter()
+        .map(|(_, network, mac)| Nic { wire: network.wire.clone(), mac: mac.clone(), up: true })
+        .collect();
     // Saved memory fixes a VM's devices, so a member has an unplugged interface from the start, for a copy of it to
     // use as its way out.
     let is_member = matches!(role, Some(Role::ControlPlane | Role::Worker));
     let spare = nics.first().filter(|_| is_member).map(|first| Nic {
-        mac: mac(owner, "the spare"),
+        mac: links::mac(&owner.id, "the spare"),
         up: false,
         ..first.clone()
     });
     nics.extend(spare);
-    nics
-}
-
-async fn seed_drive(
-    node: &LabNode,
-    pass: &Pass,
-    owner: &Owner,
-    channel: &ChannelKeys,
-    attachments: &[Attachment],
-) -> Result<Vec<u8>> {
-    let user_data = pass.secrets().user_data(&node.spec.cloud_init, "spec.cloudInit").await?;
-    let link = |attachment: &Attachment| Link {
-        name: attachment.interface.name.to_string(),
-        mac: attachment.mac(owner),
-        address: attachment.address,
-        gateway: attachment.network.gateways.first().map(Ipv4Net::addr),
-        domain: attachment.network.domain.clone(),
-    };
-    let seed = Seed {
-        instance_id: &format!("lab-{}", owner.id),
-        hostname: &owner.name,
-        links: &attachments.iter().map(link).collect::<Vec<_>>(),
-        authorized_keys: node.spec.ssh_authorized_keys.iter().map(|key| key.as_str().trim().into()).collect(),
-        channel,
-        user_data: user_data.as_ref(),
-    };
-    seed.drive().map_err(|error| Halt::failed("SeedError", format!("cannot make the seed drive: {error}")))
+    Ok((links::plan(&attached)?, nics))
 }
 
 struct Parts {
     owner: Owner,
-    cpus: u32,
-    memory: u64,
-    disk: u64,
+    spec: lab_api::machine::Machine,
+    hardware: Hardware,
     nics: Vec<Nic>,
     /// Present only for a VM that has never run.
     base: Option<Base>,
@@ -253,46 +218,50 @@ struct Parts {
 impl Parts {
     /// Gives whether the VM is emulated.
     fn assemble(self, host: &Host) -> Result<bool> {
-        let Self { owner, cpus, memory, nics, .. } = self;
+        let Self { owner, spec, hardware, nics, base, seed } = self;
         let (disk_volume, seed_volume) = (owner.disk_volume(), owner.seed_volume());
-        if self.base.is_some() {
+        if base.is_some() {
             host.remove_machine(&owner)?;
-        } else if host.volume(&disk_volume)?.is_none() {
-            let message = format!(
-                "the volume {disk_volume} is gone. Put it back, or delete this LabNode to start again with an empty disk"
-            );
-            host.try_refresh_pool()?;
-            return Err(Halt::stalled("DiskLost", message));
         }
         // The domain comes first, because its metadata is how volumes are found again without any Secret.
-        let (disk_path, seed_path) = (host.volume_path(&disk_volume)?, host.volume_path(&seed_volume)?);
         host.define_domain(&Machine {
             owner: owner.clone(),
             platform: host.platform()?,
-            cpus,
-            memory,
-            disk_path,
-            seed_path,
+            os: spec.os.unwrap_or_default(),
+            firmware: spec.firmware,
+            graphics: spec.graphics,
+            cpus: hardware.cpus,
+            memory: hardware.memory,
+            disk_path: host.volume_path(&disk_volume)?,
+            seed_path: host.volume_path(&seed_volume)?,
             nics,
         })?;
-        if let Some(base) = &self.base {
-            host.create_overlay(&disk_volume, self.disk, &base.backing)?;
+        if let Some(base) = &base {
+            host.create_disk(&disk_volume, hardware.disk, Some(&base.backing))?;
         }
-        if let Some(seed) = &self.seed {
+        if let Some(seed) = &seed {
             let mut upload = host.upload(&seed_volume)?;
             upload.write(seed)?;
             upload.finish()?;
         }
-        Ok(host.domain(&owner)?.is_some_and(|domain| domain.emulated))
+        let domain =
+            host.domain(&owner)?.ok_or_else(|| Halt::failed("LibvirtError", "the domain vanished as it was made"))?;
+        hardware.fit(host, &owner, &domain)?;
+        Ok(domain.emulated)
     }
 }
 
-pub fn remove(host: &Host, object: &Owner, known: Vec<Owner>) -> Result<()> {
+/// Removes every VM of `object`, those with the `known` ids, and the extra disks that are named.
+pub fn remove(host: &Host, object: &Owner, known: &[String], extra_disks: &[String]) -> Result<()> {
+    let known = known.iter().map(|id| Owner { id: id.clone(), ..object.clone() });
     for owner in host.domains_of(object)?.into_iter().chain(known) {
-        match host.remove_machine(&owner) {
-            Err(hypervisor::Error::Foreign { .. }) => {}
-            removed => removed?,
+        let stopped = host.domain(&owner).and_then(|domain| domain.map_or(Ok(()), |_| host.power_off_domain(&owner)));
+        if matches!(stopped, Err(hypervisor::Error::Foreign { .. })) {
+            continue;
         }
+        stopped?;
+        extra_disks.iter().try_for_each(|disk| host.delete_volume(&owner.extra_volume(disk)))?;
+        host.remove_machine(&owner)?;
     }
     Ok(())
 }

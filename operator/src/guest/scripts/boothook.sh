@@ -22,10 +22,11 @@ id labcluster &>/dev/null ||
 systemctl enable --no-reload labcluster-channel.service
 systemctl start --no-block labcluster-channel.service
 
-if [[ -s $seed/authorized_keys ]]; then
+if [[ -s $seed/authorized_keys || -s $seed/password ]]; then
     id lab &>/dev/null || useradd --create-home --user-group --shell /bin/bash --password '*' lab
     install -d -m 700 -o lab -g lab ~lab/.ssh
     install -m 600 -o lab -g lab "$seed/authorized_keys" ~lab/.ssh/
     install -D -m 440 /dev/stdin /etc/sudoers.d/labcluster <<<'lab ALL=(ALL) NOPASSWD:ALL'
+    if [[ -s $seed/password ]]; then chpasswd <<<"lab:$(<"$seed/password")"; fi
 fi
 echo "${INSTANCE_ID:-}" >"$state/instance"

@@ -1,6 +1,8 @@
 //! A VM's definition.
 
-use super::Element as E;
+use lab_api::machine::{Firmware, Graphics, Os};
+
+use super::{Element as E, windows};
 use crate::hypervisor::{Arch, Owner, Platform};
 
 /// The guest sees this under /dev/virtio-ports.
@@ -14,16 +16,50 @@ const EMULATED_FEATURES: [&str; 10] =
     ["lm", "syscall", "lahf_lm", "cx16", "sse4.1", "sse4.2", "popcnt", "aes", "pclmuldq", "hypervisor"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Wire {
+    Network(String),
+    Bridge(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Nic {
-    pub network: String,
+    pub wire: Wire,
     pub mac: String,
     pub up: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Disk {
+    pub path: String,
+    pub device: String,
+    pub serial: Option<String>,
+}
+
+impl Disk {
+    pub fn element(&self) -> E {
+        let driver = E::new("driver").set("name", "qemu").set("type", "qcow2").set("discard", "unmap");
+        drive("disk", driver, &self.path, &self.device, "virtio")
+            .children(self.serial.as_ref().map(|serial| E::text("serial", serial)))
+    }
+}
+
+/// Always a file, because AppArmor denies type='volume'.
+fn drive(kind: &str, driver: E, path: &str, device: &str, bus: &str) -> E {
+    E::new("disk")
+        .set("type", "file")
+        .set("device", kind)
+        .child(driver)
+        .child(E::new("source").set("file", path))
+        .child(E::new("target").set("dev", device).set("bus", bus))
 }
 
 #[derive(Clone, Debug)]
 pub struct Machine {
     pub owner: Owner,
     pub platform: Platform,
+    pub os: Os,
+    pub firmware: Option<Firmware>,
+    pub graphics: Option<Graphics>,
     pub cpus: u32,
     pub memory: u64,
     pub disk_path: String,
@@ -33,7 +69,9 @@ pub struct Machine {
 
 impl Machine {
     pub fn render(&self) -> String {
-        let amd64 = self.platform.arch == Arch::Amd64;
+        let (amd64, emulated) = (self.platform.arch == Arch::Amd64, self.platform.emulated);
+        let is_windows = self.os == Os::Windows;
+        let hyperv = windows::hyperv(emulated).filter(|_| is_windows && amd64);
         E::new("domain")
             .set("type", if self.platform.emulated { "qemu" } else { "kvm" })
             .child(E::text("name", self.owner.libvirt_name()))
@@ -41,18 +79,21 @@ impl Machine {
             .child(E::text("memory", self.memory / 1024).set("unit", "KiB"))
             .child(E::text("vcpu", self.cpus))
             .child(self.os())
-            .child(E::new("features").child(E::new("acpi")).children(amd64.then(|| E::new("apic"))))
+            .child(E::new("features").child(E::new("acpi")).children(amd64.then(|| E::new("apic"))).children(hyperv))
             .child(self.cpu())
-            .child(E::new("clock").set("offset", "utc"))
+            .child(if is_windows { windows::clock(emulated) } else { E::new("clock").set("offset", "utc") })
             .child(self.devices())
             .to_string()
     }
 
     fn os(&self) -> E {
-        let (os, arch, machine) = match self.platform.arch {
-            Arch::Amd64 => (E::new("os"), "x86_64", "q35"),
-            Arch::Arm64 => (E::new("os").set("firmware", "efi"), "aarch64", "virt"),
+        let (arch, machine, uefi) = match self.platform.arch {
+            Arch::Amd64 => ("x86_64", "q35", self.firmware == Some(Firmware::Uefi)),
+            Arch::Arm64 => ("aarch64", "virt", true),
         };
+        // Left to itself libvirt may pick Secure Boot, which refuses unsigned kernels.
+        let unsigned_too = E::new("firmware").child(E::new("feature").set("enabled", "no").set("name", "secure-boot"));
+        let os = if uefi { E::new("os").set("firmware", "efi").child(unsigned_too) } else { E::new("os") };
         os.child(E::text("type", "hvm").set("arch", arch).set("machine", machine))
             .child(E::new("boot").set("dev", "hd"))
     }
@@ -70,23 +111,32 @@ impl Machine {
     }
 
     fn devices(&self) -> E {
-        // AppArmor denies type='volume'. The seed is on virtio because cloud kernels may lack SATA.
-        let disk = |path: &str, target, driver: E| {
-            E::new("disk")
-                .set("type", "file")
-                .set("device", "disk")
-                .child(driver)
-                .child(E::new("source").set("file", path))
-                .child(E::new("target").set("dev", target).set("bus", "virtio"))
+        // Cloud kernels may lack SATA, and Cloudbase-Init reads a CD with no helper. The seed comes after all other disks.
+        let raw = E::new("driver").set("name", "qemu").set("type", "raw");
+        let seed = match self.os {
+            Os::Linux => drive("disk", raw, &self.seed_path, "vdz", "virtio"),
+            Os::Windows => drive("cdrom", raw, &self.seed_path, "sda", "sata"),
         };
-        let driver = |format| E::new("driver").set("name", "qemu").set("type", format);
+        let console = self.graphics.map(|graphics| {
+            let listen = E::new("listen").set("type", "address").set("address", "127.0.0.1");
+            E::new("graphics")
+                .set("type", if graphics == Graphics::Vnc { "vnc" } else { "spice" })
+                .set("autoport", "yes")
+                .child(listen)
+        });
+        let pointer = console.is_some().then(|| E::new("input").set("type", "tablet").set("bus", "usb"));
         // SELinux lets virtlogd write here, and not in a pool.
         let log = format!("/var/log/libvirt/qemu/{}-serial.log", self.owner.libvirt_name());
         let video = if self.platform.arch == Arch::Amd64 { "vga" } else { "virtio" };
         E::new("devices")
-            .child(disk(&self.disk_path, "vda", driver("qcow2").set("discard", "unmap")))
-            .child(disk(&self.seed_path, "vdb", driver("raw")).child(E::new("readonly")))
-            .child(E::new("controller").set("type", "usb").set("model", "none"))
+            .child(Disk { path: self.disk_path.clone(), device: "vda".into(), serial: None }.element())
+            .child(seed.child(E::new("readonly")))
+            .child(
+                E::new("controller")
+                    .set("type", "usb")
+                    .set("model", if pointer.is_some() { "qemu-xhci" } else { "none" }),
+            )
+            .children(pointer.into_iter().chain(console))
             .children(self.nics.iter().map(interface))
             .child(E::new("serial").set("type", "pty").child(E::new("log").set("file", log).set("append", "on")))
             .child(
@@ -102,10 +152,14 @@ impl Machine {
 }
 
 fn interface(nic: &Nic) -> E {
+    let (kind, source) = match &nic.wire {
+        Wire::Network(name) => ("network", name),
+        Wire::Bridge(name) => ("bridge", name),
+    };
     E::new("interface")
-        .set("type", "network")
+        .set("type", kind)
         .child(E::new("mac").set("address", &nic.mac))
-        .child(E::new("source").set("network", &nic.network))
+        .child(E::new("source").set(kind, source))
         .child(E::new("model").set("type", "virtio"))
         // No VM boots from the network, and the ROM is a package of its own.
         .child(E::new("rom").set("enabled", "no"))

@@ -3,6 +3,7 @@
 pub mod domain;
 pub mod network;
 pub mod storage;
+pub mod windows;
 
 use std::fmt;
 

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
+use lab_api::network::Mode;
+
 use super::Element as E;
 use crate::hypervisor::Owner;
 use crate::plan::subnet::Subnet;
@@ -11,30 +13,43 @@ use crate::plan::subnet::Subnet;
 pub type Records = BTreeMap<IpAddr, BTreeSet<String>>;
 
 #[derive(Clone, Debug)]
-pub struct NatNetwork {
+pub struct ManagedNetwork {
     pub owner: Owner,
-    pub subnet: Subnet,
+    pub mode: Mode,
+    /// Without one it is a plain switch.
+    pub subnet: Option<Subnet>,
+    pub dhcp: bool,
     pub domain: String,
     pub records: Records,
 }
 
-impl NatNetwork {
+impl ManagedNetwork {
     pub fn render(&self) -> String {
-        let dhcp = self.subnet.dhcp_range();
+        let forward = match self.mode {
+            Mode::Nat => Some("nat"),
+            Mode::Routed => Some("route"),
+            Mode::Isolated => None,
+        };
         E::new("network")
             .child(E::text("name", self.owner.libvirt_name()))
             .child(self.owner.metadata())
-            .child(E::new("forward").set("mode", "nat"))
+            .children(forward.map(|mode| E::new("forward").set("mode", mode)))
             .child(E::new("bridge").set("name", self.owner.bridge()).set("stp", "off"))
-            .child(E::new("domain").set("name", &self.domain).set("localOnly", "yes"))
-            .child(E::new("dns").children(self.records.iter().map(|(address, names)| dns_host(address, names))))
-            .child(
-                E::new("ip")
-                    .set("address", self.subnet.gateway())
-                    .set("prefix", self.subnet.net().prefix_len())
-                    .child(E::new("dhcp").child(E::new("range").set("start", dhcp.start()).set("end", dhcp.end()))),
-            )
+            .children(self.subnet.into_iter().flat_map(|subnet| self.services(subnet)))
             .to_string()
+    }
+
+    fn services(&self, subnet: Subnet) -> [E; 3] {
+        let range = subnet.dhcp_range();
+        let dhcp = E::new("dhcp").child(E::new("range").set("start", range.start()).set("end", range.end()));
+        [
+            E::new("domain").set("name", &self.domain).set("localOnly", "yes"),
+            E::new("dns").children(self.records.iter().map(|(address, names)| dns_host(address, names))),
+            E::new("ip")
+                .set("address", subnet.gateway())
+                .set("prefix", subnet.net().prefix_len())
+                .children(self.dhcp.then_some(dhcp)),
+        ]
     }
 }
 

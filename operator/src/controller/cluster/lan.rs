@@ -1,0 +1,102 @@
+//! The network that a cluster's nodes are on: its own, or a LabNetwork that it names.
+
+use std::net::Ipv4Addr;
+
+use kube::{Resource, ResourceExt};
+use lab_api::value::Cidr;
+use lab_api::{CLUSTER_LABEL, LabNetwork, LabNode};
+
+use super::{ClusterState, get_child};
+use crate::controller::host::site::Site;
+use crate::controller::network::attachment::{self, facts};
+use crate::controller::pass::{Pass, deletion_of, readiness_of};
+use crate::controller::state::State;
+use crate::halt::{Halt, Result};
+use crate::plan::cluster::{Lan, Wanted};
+use crate::plan::members::Member;
+use crate::plan::records::static_addresses;
+use crate::plan::subnet::{Subnet, overlap};
+
+/// The LabNetwork that the spec names, if it names one.
+pub async fn named(pass: &Pass, wanted: &Wanted, state: &ClusterState) -> Result<Option<LabNetwork>> {
+    let Some(name) = &wanted.spec.network.name else { return Ok(None) };
+    let found = attachment::find(pass, name.as_str(), "spec.network.name", !state.members.is_empty()).await?;
+    let advice = "spec.network.name: create a LabNetwork with `libvirtNetwork: default`, and name that";
+    found.map(Some).ok_or_else(|| Halt::stalled("NetworkNotFound", advice))
+}
+
+pub fn describe(network: &LabNetwork, wanted: &Wanted) -> Result<Lan> {
+    let found = facts(&network.status.clone().unwrap_or_default());
+    for (field, range) in [("podCIDR", wanted.pod_cidr), ("serviceCIDR", wanted.service_cidr)] {
+        if let Some(subnet) = found.subnet.filter(|subnet| overlap(*subnet, range)) {
+            return Err(Halt::stalled(
+                "InvalidSpec",
+                format!("spec.network.{field}: {range} overlaps the network's {subnet}; move one of them"),
+            ));
+        }
+    }
+    let managed = found.subnet.filter(|_| network.spec.is_managed()).and_then(Subnet::new);
+    Ok(Lan {
+        name: network.name_any(),
+        subnet: found.subnet,
+        managed,
+        gateway: found.gateway,
+        dhcp: found.dhcp,
+        domain: found.domain,
+    })
+}
+
+pub async fn ensure_own(pass: &Pass, wanted: &Wanted, home: &Site, state: &mut State<ClusterState>) -> Result<Lan> {
+    let existing = get_child::<LabNetwork>(pass, &wanted.name).await?;
+    let elsewhere =
+        |network: &&LabNetwork| network.spec.host.as_ref().is_some_and(|host| host.name.as_str() != home.name);
+    if let Some(network) = existing.as_ref().filter(elsewhere) {
+        // The spec's host was edited before any VM was planned.
+        state.data.subnet = None;
+        state.save(pass).await?;
+        crate::delete_if_present(&pass.api::<LabNetwork>(), &wanted.name).await?;
+        return Err(deletion_of(network));
+    }
+    let observed = existing.as_ref().and_then(|network| network.status.as_ref()?.cidr.clone());
+    if state.data.subnet.is_none() && observed.is_some() {
+        state.data.subnet = observed.and_then(|cidr| Cidr(cidr).parse("").ok());
+        state.save(pass).await?;
+    }
+    let subnet = state.data.subnet.and_then(Subnet::new);
+    if let Some(subnet) = subnet.filter(|subnet| wanted.subnet.is_some_and(|given| given != *subnet)) {
+        return Err(Halt::stalled(
+            "InvalidSpec",
+            format!("spec.network.cidr: the network exists as {}; set that", subnet.net()),
+        ));
+    }
+    let spec = wanted.network_spec(subnet, &home.name);
+    let network = match existing {
+        Some(network)
+            if (network.spec == spec && pass.owns(&network)) || network.meta().deletion_timestamp.is_some() =>
+        {
+            network
+        }
+        _ => pass.put_child(&wanted.name, &[(CLUSTER_LABEL, &wanted.name)], &spec).await?,
+    };
+    // A network that someone deleted stays for as long as its VMs do, and serves them as before.
+    if network.meta().deletion_timestamp.is_none() || state.data.members.is_empty() {
+        readiness_of(&network)?;
+    }
+    describe(&network, wanted)
+}
+
+/// The addresses on the network that belong to the host, to other VMs and to other clusters' APIs.
+pub async fn taken_addresses(pass: &Pass, lan: &Lan, members: &[Member]) -> Result<Vec<Ipv4Addr>> {
+    let mut taken: Vec<Ipv4Addr> = lan.gateway.into_iter().chain(lan.managed.map(Subnet::gateway)).collect();
+    for node in pass.api::<LabNode>().list(&Default::default()).await? {
+        let mut on_it =
+            node.spec.machine.interfaces.iter().filter(|interface| interface.network.as_str() == lan.name).peekable();
+        if on_it.peek().is_some() && members.iter().all(|member| member.name != node.name_any()) {
+            taken.extend(on_it.flat_map(static_addresses));
+            taken.extend(
+                node.spec.kubernetes.as_ref().and_then(|kubernetes| kubernetes.endpoint.as_ref()?.parse("").ok()),
+            );
+        }
+    }
+    Ok(taken)
+}
