@@ -128,12 +128,16 @@ impl Bed {
 
     /// Makes the node image, built if need be, the operator's default image.
     pub fn offer_node_image(&self) -> Result<()> {
-        let node = image::node::qcow2()?;
+        self.offer_node_image_with(tools::KUBERNETES)
+    }
+
+    pub fn offer_node_image_with(&self, version: &str) -> Result<()> {
+        let node = image::node::qcow2(version)?;
         let source = json!({"url": self.publish(&node.path, "node.qcow2")?, "sha256": node.sha256});
         self.configure(&json!({
             "defaultImage": NODE_IMAGE,
-            "defaultKubernetesVersion": tools::KUBERNETES,
-            "catalogue": {NODE_IMAGE: {"amd64": source, "kubernetesVersion": tools::KUBERNETES}},
+            "defaultKubernetesVersion": version,
+            "catalogue": {NODE_IMAGE: {"amd64": source, "kubernetesVersion": version}},
             "kubeadm": image::kubernetes::kubeadm_settings(),
         }))
     }

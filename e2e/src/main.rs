@@ -24,7 +24,11 @@ enum Command {
     #[command(subcommand)]
     Bed(BedCommand),
     /// Build the node image unless it is cached, and print its path.
-    Image,
+    Image {
+        /// The Kubernetes version that it holds.
+        #[arg(default_value = lab_e2e::tools::KUBERNETES)]
+        version: String,
+    },
     /// Make a kind cluster on this host's Docker, and install the operator in it for this host's libvirt.
     KindUp(lab_e2e::kind::Up),
     /// Delete that cluster, unless labs still exist.
@@ -96,7 +100,7 @@ fn run(command: Command) -> Result<()> {
         Command::Lint => lint::run(),
         Command::TestTools => test_tools::install().map(|bin| println!("{}", bin.display())),
         Command::Bed(command) => bed(command),
-        Command::Image => image::node::qcow2().map(|node| println!("{}", node.path.display())),
+        Command::Image { version } => image::node::qcow2(&version).map(|node| println!("{}", node.path.display())),
         Command::KindUp(up) => up.run(),
         Command::KindDown(down) => down.run(),
         Command::KustomizeBase => lab_e2e::chart::kustomize_base().map(|yaml| print!("{yaml}")),

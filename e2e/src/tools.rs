@@ -9,6 +9,8 @@ use crate::install::{self, Need};
 use crate::{cache, debian, files, say};
 
 pub const KUBERNETES: &str = "1.34.3";
+/// What upgrades start from.
+pub const PREVIOUS_KUBERNETES: &str = "1.33.4";
 pub const ETCD: &str = "3.5.16";
 /// The newest that conda-forge has.
 pub const COREDNS: &str = "1.8.4";

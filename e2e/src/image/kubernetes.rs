@@ -9,7 +9,7 @@ use super::container::Container;
 use super::node;
 use super::rootfs::Rootfs;
 use crate::cmd::Cmd;
-use crate::tools::{self, COREDNS, ETCD, KUBERNETES};
+use crate::tools::{self, COREDNS, ETCD};
 use crate::{cache, say};
 
 pub const KUBELET_SERVICE: &str = include_str!("../../assets/kubelet.service");
@@ -21,10 +21,10 @@ const COREDNS_ENTRYPOINT: &str = include_str!("../../assets/coredns.sh");
 const IMPORT: &str = include_str!("../../assets/import-images.sh");
 
 /// The text that decides what this module makes, for cache keys.
-pub fn recipe() -> String {
+pub fn recipe(version: &str) -> String {
     let sources = [include_str!("kubernetes.rs"), include_str!("container.rs")];
     let assets = [KUBELET_SERVICE, KUBEADM_DROP_IN, COREDNS_ENTRYPOINT, IMPORT];
-    [&sources[..], &assets, &[KUBERNETES, ETCD, COREDNS]].concat().join("\n")
+    [&sources[..], &assets, &[version, ETCD, COREDNS]].concat().join("\n")
 }
 
 /// The operator's `kubeadm` settings for these images. kubeadm picks flags by tag, so the tags are the true versions.
@@ -37,8 +37,8 @@ pub fn kubeadm_settings() -> Value {
 }
 
 /// Installs kubeadm, kubelet and kubectl as the official packages lay them out, with the kubelet not yet enabled.
-pub fn install(rootfs: &Rootfs) -> Result<()> {
-    let bin = tools::kubernetes(KUBERNETES)?;
+pub fn install(rootfs: &Rootfs, version: &str) -> Result<()> {
+    let bin = tools::kubernetes(version)?;
     for program in ["kubeadm", "kubelet", "kubectl"] {
         rootfs.copy(bin.join(program), &format!("/usr/bin/{program}"), 0o755)?;
     }
@@ -49,17 +49,17 @@ pub fn install(rootfs: &Rootfs) -> Result<()> {
 }
 
 /// Imports and unpacks [`images`] with the system's own containerd, so that no guest has to.
-pub fn import_images(rootfs: &Rootfs) -> Result<()> {
-    Cmd::root("cp").arg("-rT").arg(images()?).arg(rootfs.join("/var/tmp/images")).run()?;
+pub fn import_images(rootfs: &Rootfs, version: &str) -> Result<()> {
+    Cmd::root("cp").arg("-rT").arg(images(version)?).arg(rootfs.join("/var/tmp/images")).run()?;
     rootfs.chroot("sh").args(["-c", IMPORT]).run().map(drop)
 }
 
 /// A cached folder with one archive for each image that a cluster runs, and for [`WORKLOAD`].
-pub fn images() -> Result<PathBuf> {
-    cache::entry("container-images", &[&recipe()], |dir| {
+pub fn images(version: &str) -> Result<PathBuf> {
+    cache::entry("container-images", &[&recipe(version)], |dir| {
         let rootfs = Rootfs::debian(&node::packages())?;
-        let containers = containers(&rootfs)?;
-        say!("wrapping Kubernetes {KUBERNETES} in container images");
+        let containers = containers(&rootfs, version)?;
+        say!("wrapping Kubernetes {version} in container images");
         for container in containers {
             let name = container.name().rsplit('/').next().and_then(|name| name.split(':').next()).unwrap_or_default();
             container.write(dir.join(format!("{name}.tar")))?;
@@ -68,22 +68,22 @@ pub fn images() -> Result<PathBuf> {
     })
 }
 
-fn containers(rootfs: &Rootfs) -> Result<Vec<Container>> {
-    let bin = tools::kubernetes(KUBERNETES)?;
+fn containers(rootfs: &Rootfs, version: &str) -> Result<Vec<Container>> {
+    let bin = tools::kubernetes(version)?;
     // `true` brings the ELF loader and the C library, which the Go programs need although they look static.
     // Collecting garbage less often trades memory for emulated processor time.
     let go = |name: String, source: PathBuf, program: &str| {
         let path = format!("/usr/local/bin/{program}");
         Container::new(name).program(rootfs, "/usr/bin/true").file(source, &path).entrypoint(&[&path]).env("GOGC=200")
     };
-    let component = |name: &str| go(format!("registry.k8s.io/{name}:v{KUBERNETES}"), bin.join(name), name);
+    let component = |name: &str| go(format!("registry.k8s.io/{name}:v{version}"), bin.join(name), name);
     let busybox = |name: &str, applets: &[&str]| {
         let base = Container::new(name).file(rootfs.join("/usr/bin/busybox"), "/bin/busybox");
         applets.iter().fold(base, |image, applet| image.symlink("busybox", &format!("/bin/{applet}")))
     };
 
     let wanted =
-        Cmd::new(bin.join("kubeadm")).args(["config", "images", "list", "--kubernetes-version", KUBERNETES]).run()?;
+        Cmd::new(bin.join("kubeadm")).args(["config", "images", "list", "--kubernetes-version", version]).run()?;
     let pause = wanted.lines().find(|image| image.contains("/pause:")).context("kubeadm lists no pause image")?;
     let applets = rootfs.chroot("busybox").arg("--list").run()?;
     let applets: Vec<_> = applets.lines().filter(|applet| *applet != "busybox").collect();

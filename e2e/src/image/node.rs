@@ -29,14 +29,14 @@ pub fn packages() -> Vec<&'static str> {
 }
 
 /// The cached image, rebuilt whenever its recipe changes.
-pub fn qcow2() -> Result<NodeImage> {
-    let recipe = [include_str!("node.rs"), cloud::RECIPE, disk::RECIPE, &kubernetes::recipe()];
+pub fn qcow2(version: &str) -> Result<NodeImage> {
+    let recipe = [include_str!("node.rs"), cloud::RECIPE, disk::RECIPE, &kubernetes::recipe(version)];
     let dir = cache::entry("node-image", &recipe, |dir| {
-        say!("building the node image, once (a few minutes)");
+        say!("building the node image for Kubernetes {version}, once (a few minutes)");
         install::packages(disk::NEEDS)?;
         let rootfs = Rootfs::debian(&packages())?;
-        kubernetes::install(&rootfs)?;
-        kubernetes::import_images(&rootfs)?;
+        kubernetes::install(&rootfs, version)?;
+        kubernetes::import_images(&rootfs, version)?;
         // The official kubelet package brings the CNI plugins here; Debian keeps them in /usr/lib/cni.
         rootfs.chroot("sh").args(["-c", "mkdir -p /opt/cni/bin && ln /usr/lib/cni/* /opt/cni/bin/"]).run()?;
         cloud::prepare(&rootfs)?;

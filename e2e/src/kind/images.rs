@@ -82,11 +82,11 @@ pub fn builder(docker: &Docker) -> Result<String> {
 pub fn node(docker: &Docker) -> Result<String> {
     let settings =
         ["ENV PATH=/usr/sbin:/usr/bin container=docker", r#"ENTRYPOINT ["/kind/entrypoint"]"#, "STOPSIGNAL SIGRTMIN+3"];
-    let recipe = [include_str!("images.rs"), ENTRYPOINT, CONTAINERD, &kubernetes::recipe()];
+    let recipe = [include_str!("images.rs"), ENTRYPOINT, CONTAINERD, &kubernetes::recipe(KUBERNETES)];
     import(docker, "labcluster-node", &recipe, &settings, || {
         let rootfs = Rootfs::debian(NODE_PACKAGES)?;
-        kubernetes::install(&rootfs)?;
-        kubernetes::import_images(&rootfs)?;
+        kubernetes::install(&rootfs, KUBERNETES)?;
+        kubernetes::import_images(&rootfs, KUBERNETES)?;
         rootfs.mask(MASKED)?;
 
         let images = rootfs.chroot("kubeadm").args(["config", "images", "list", "--kubernetes-version", KUBERNETES]);
@@ -112,7 +112,7 @@ pub fn node(docker: &Docker) -> Result<String> {
 
 /// An archive of the image [`KUBECTL`].
 pub fn kubectl() -> Result<PathBuf> {
-    let dir = cache::entry("kubectl-image", &[KUBECTL, &kubernetes::recipe()], |dir| {
+    let dir = cache::entry("kubectl-image", &[KUBECTL, &kubernetes::recipe(KUBERNETES)], |dir| {
         Container::new(KUBECTL)
             .program(&Rootfs::debian(NODE_PACKAGES)?, "/usr/bin/true")
             .file(tools::kubectl()?, "/kubectl")

@@ -20,7 +20,7 @@ const ARGOCD_SECRET: &str = "labcluster-default.dev";
 
 pub fn run() -> Result<()> {
     // Built before kind takes its share of the processors.
-    let node_image = image::node::qcow2()?;
+    let node_image = image::node::qcow2(crate::tools::KUBERNETES)?;
     Home::with(|home| {
         let libvirt = home.bed.libvirt();
         let example = repo_root().join("examples/labcluster.yaml");

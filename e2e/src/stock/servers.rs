@@ -45,7 +45,7 @@ pub struct Servers {
 
 impl Servers {
     pub fn start(bed: &Bed) -> Result<Self> {
-        let (web, images, programs) = (apt(bed)?, image::kubernetes::images()?, programs()?);
+        let (web, images, programs) = (apt(bed)?, image::kubernetes::images(crate::tools::KUBERNETES)?, programs()?);
         let (sandbox, dir) = (bed.libvirt().sandbox(), bed.dir().join("mirrors"));
         let config = json!({
             "version": "0.1",

@@ -90,7 +90,7 @@ fn netplan(link: &Link) -> Value {
     if !routes.is_empty() {
         config["routes"] = routes.into();
     }
-    if !link.nameservers.is_empty() {
+    if !link.nameservers.is_empty() || link.domain.is_some() {
         config["nameservers"] = json!({"addresses": link.nameservers, "search": Vec::from_iter(&link.domain)});
     }
     config

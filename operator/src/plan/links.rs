@@ -138,9 +138,10 @@ pub fn plan(attached: &[(&Interface, &Network, String)]) -> Result<Vec<Link>, In
     {
         (link.default_route, link.gateway) = (true, network.gateway.filter(|_| !link.dhcp));
     }
-    for (link, network) in links.iter_mut().filter(|(link, _)| link.address.is_some()) {
+    for (link, network) in links.iter_mut().filter(|(link, _)| link.address.is_some() || link.dhcp) {
+        // Also with DHCP, because guests do not search the domain of a lease.
         link.domain = network.domain.clone();
-        if link.nameservers.is_empty() {
+        if link.nameservers.is_empty() && !link.dhcp {
             let own_router = link.default_route && !leads_out(link, network);
             link.nameservers = match (own_router && !network.routed_nameservers.is_empty(), &link.vlan) {
                 (true, _) => network.routed_nameservers.clone(),
