@@ -23,6 +23,10 @@ spec:
     - jsonPath: .status.kubernetesVersion
       name: Version
       type: string
+    - jsonPath: .status.expiresAt
+      name: Expires
+      priority: 1
+      type: string
     - jsonPath: .status.endpoint
       name: Endpoint
       priority: 1
@@ -654,7 +658,7 @@ spec:
                     - message: kubeadm needs 2Gi on a control plane; set 2Gi or more
                       rule: type(self) != string || !isQuantity(self) || !quantity(self).isLessThan(quantity('2Gi'))
                   nodes:
-                    description: Pins the name, MAC and address of the pool's first nodes, in order.
+                    description: Pins the name, MAC, address and power of the pool's first nodes, in order.
                     items:
                       properties:
                         address:
@@ -678,6 +682,13 @@ spec:
                           x-kubernetes-validations:
                           - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
                             rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                        power:
+                          description: Stops or hibernates this node alone.
+                          enum:
+                          - Running
+                          - Stopped
+                          - Hibernated
+                          type: string
                       type: object
                     maxItems: 100
                     type: array
@@ -747,9 +758,20 @@ spec:
                 - fieldPath: .nodes
                   message: must be odd in number, because etcd needs a majority; list 1, 3 or 5, or set replicas
                   rule: has(self.replicas) || !has(self.nodes) || size(self.nodes) in [0, 1, 3, 5]
-                - fieldPath: .nodes
-                  message: lists more nodes than replicas; raise replicas, or remove entries from the end
-                  rule: '!has(self.nodes) || !has(self.replicas) || size(self.nodes) <= self.replicas'
+              drainTimeout:
+                description: 'How long a drain waits for pods and their disruption budgets before it goes on without them. Default: 5m.'
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a length of time, such as 90s, 8h or 2d12h
+                  rule: self.matches('^([0-9]{1,6}[dhms])+$')
+              fromSnapshot:
+                description: Makes this cluster a running copy of a LabSnapshot in this namespace. Fields left unset are the snapshot's.
+                maxLength: 200
+                type: string
+                x-kubernetes-validations:
+                - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
               host:
                 description: 'Where the cluster runs, unless a pool says otherwise. Default: with its network, else on the host named default.'
                 properties:
@@ -896,7 +918,7 @@ spec:
                     type: object
                 type: object
               kubernetesVersion:
-                description: 'Such as "1.34.3"; a leading v is fine. Without a patch number, the newest patch is chosen once. Default: the version in the image, else the operator''s.'
+                description: 'Such as "1.34.3"; a leading v is fine. Without a patch number, the newest patch is chosen once. Default: the version in the image, else the operator''s. Raising it upgrades the cluster, one node at a time.'
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -1382,7 +1404,7 @@ spec:
                       - message: cp and worker are taken; pick another name
                         rule: '!(self in [''cp'', ''worker''])'
                     nodes:
-                      description: Pins the name, MAC and address of the pool's first nodes, in order.
+                      description: Pins the name, MAC, address and power of the pool's first nodes, in order.
                       items:
                         properties:
                           address:
@@ -1406,6 +1428,13 @@ spec:
                             x-kubernetes-validations:
                             - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
                               rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                          power:
+                            description: Stops or hibernates this node alone.
+                            enum:
+                            - Running
+                            - Stopped
+                            - Hibernated
+                            type: string
                         type: object
                       maxItems: 100
                       type: array
@@ -1467,15 +1496,51 @@ spec:
                   required:
                   - name
                   type: object
-                  x-kubernetes-validations:
-                  - fieldPath: .nodes
-                    message: lists more nodes than replicas; raise replicas, or remove entries from the end
-                    rule: '!has(self.nodes) || !has(self.replicas) || size(self.nodes) <= self.replicas'
                 maxItems: 10
                 type: array
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              power:
+                description: 'Stopped shuts every VM down, and Hibernated saves their memory to disk. Default: Running.'
+                enum:
+                - Running
+                - Stopped
+                - Hibernated
+                type: string
+              recovery:
+                description: 'Restart starts a VM that went down. Replace also rebuilds a node that stays unhealthy. Manual only reports. Default: Restart.'
+                enum:
+                - Restart
+                - Replace
+                - Manual
+                type: string
+              replaceAfter:
+                description: 'How long a node stays unhealthy before `recovery: Replace` rebuilds it. Default: 5m, and 20m under emulation.'
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a length of time, such as 90s, 8h or 2d12h
+                  rule: self.matches('^([0-9]{1,6}[dhms])+$')
+              restore:
+                description: Takes the lab back to a snapshot of itself, or to the one that it was forked from.
+                properties:
+                  id:
+                    description: Any text, in quotes if it is a number. Each id restores once; set a new one to restore again.
+                    maxLength: 63
+                    minLength: 1
+                    type: string
+                  snapshot:
+                    description: A LabSnapshot in this namespace.
+                    maxLength: 200
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                required:
+                - id
+                - snapshot
+                type: object
               sshAuthorizedKeys:
                 description: Public keys that may log in as the user `lab`, on nodes made from now on.
                 items:
@@ -1486,6 +1551,25 @@ spec:
                     rule: self.trim().matches('^[^\\x00-\\x1f]*(ssh|ecdsa|sk)-[-a-z0-9@.]+ AAAA[^\\x00-\\x1f]+$')
                 maxItems: 32
                 type: array
+              ttl:
+                description: Hibernates or deletes the lab when its time is up.
+                properties:
+                  action:
+                    description: 'What expiry does. Default: Hibernate.'
+                    enum:
+                    - Hibernate
+                    - Delete
+                    type: string
+                  after:
+                    description: The time from the lab's creation, such as 8h or 2d12h. Raise it to bring an expired lab back.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time, such as 90s, 8h or 2d12h
+                      rule: self.matches('^([0-9]{1,6}[dhms])+$')
+                required:
+                - after
+                type: object
               workers:
                 description: 'The workers. Default: two nodes with 1 CPU, 1Gi of memory and a 20Gi disk. With no worker in any pool, pods run on the control plane.'
                 properties:
@@ -1818,7 +1902,7 @@ spec:
                     - message: must be at least 64Mi; write the unit, as in 2048Mi or 2Gi
                       rule: type(self) != string || !isQuantity(self) || !quantity(self).isLessThan(quantity('64Mi'))
                   nodes:
-                    description: Pins the name, MAC and address of the pool's first nodes, in order.
+                    description: Pins the name, MAC, address and power of the pool's first nodes, in order.
                     items:
                       properties:
                         address:
@@ -1842,6 +1926,13 @@ spec:
                           x-kubernetes-validations:
                           - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
                             rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                        power:
+                          description: Stops or hibernates this node alone.
+                          enum:
+                          - Running
+                          - Stopped
+                          - Hibernated
+                          type: string
                       type: object
                     maxItems: 100
                     type: array
@@ -1901,10 +1992,6 @@ spec:
                     maxItems: 16
                     type: array
                 type: object
-                x-kubernetes-validations:
-                - fieldPath: .nodes
-                  message: lists more nodes than replicas; raise replicas, or remove entries from the end
-                  rule: '!has(self.nodes) || !has(self.replicas) || size(self.nodes) <= self.replicas'
             type: object
             x-kubernetes-validations:
             - fieldPath: .cni
@@ -1935,6 +2022,10 @@ spec:
                 items:
                   type: string
                 type: array
+              certificatesExpireAt:
+                description: When the control plane's certificates expire. They are renewed 120 days before.
+                format: date-time
+                type: string
               conditions:
                 description: Ready, Reconciling and Stalled, and on a LabCluster one condition for each stage.
                 items:
@@ -1974,14 +2065,23 @@ spec:
               endpoint:
                 description: The API's address on the lab's network. It is set once the VMs have been planned.
                 type: string
+              expiresAt:
+                description: When `ttl` runs out.
+                format: date-time
+                type: string
               host:
                 description: The LabHost that the cluster was placed on.
                 type: string
               initialized:
                 description: Whether `kubeadm init` has succeeded.
                 type: boolean
+              kubeconfigExpiresAt:
+                description: When the published kubeconfig's certificate expires. It is renewed half a year before.
+                format: date-time
+                type: string
               kubernetesVersion:
-                description: The exact version that was chosen.
+                description: The exact version. During an upgrade it is that of the oldest node.
+                maxLength: 32
                 type: string
               loadBalancerRange:
                 description: Addresses in the subnet that neither nodes nor DHCP use, for a load balancer.
@@ -2001,9 +2101,28 @@ spec:
                 maximum: 65535
                 minimum: 0
                 type: integer
+              restored:
+                description: The last restore, or the fork that began this cluster.
+                properties:
+                  bootedBecause:
+                    description: Why VMs that had saved memory booted from their disks instead, if any did.
+                    type: string
+                  id:
+                    description: The restore's id. A fork has none.
+                    type: string
+                  snapshot:
+                    description: The LabSnapshot's name.
+                    type: string
+                required:
+                - snapshot
+                type: object
               subnet:
                 description: The nodes' subnet.
                 type: string
+              workers:
+                description: The number of nodes under `workers`, for `kubectl scale`.
+                minimum: 0
+                type: integer
             type: object
         required:
         - spec
@@ -2018,30 +2137,27 @@ spec:
         - fieldPath: .spec.controlPlane.endpoint
           message: cannot change once the VMs are planned; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?endpoint in [oldSelf.spec.?controlPlane.?endpoint]'
-        - fieldPath: .spec.controlPlane.replicas
-          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?replicas.orValue(1) in [oldSelf.spec.?controlPlane.?replicas.orValue(1)]'
+        - fieldPath: .spec.fromSnapshot
+          message: cannot change once the network exists; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?subnet.hasValue() || self.spec.?fromSnapshot in [oldSelf.spec.?fromSnapshot]'
         - fieldPath: .spec.network.name
           message: cannot change once the VMs are planned; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?network.?name in [oldSelf.spec.?network.?name]'
         - fieldPath: .spec.network.cidr
           message: cannot change once the network exists; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?subnet.hasValue() || self.spec.?network.?cidr.orValue(oldSelf.status.subnet) in [oldSelf.spec.?network.?cidr.orValue(oldSelf.status.subnet)]'
-        - fieldPath: .spec.image
-          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?image in [oldSelf.spec.?image]'
         - fieldPath: .spec.kubernetesVersion
-          message: cannot change once kubeadm init has run; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?initialized.hasValue() || !has(self.spec.kubernetesVersion) || !has(oldSelf.status.kubernetesVersion) || self.spec.?kubernetesVersion in [oldSelf.spec.?kubernetesVersion] || ['''', ''v''].exists(v, (v + oldSelf.status.kubernetesVersion + ''.'').startsWith(self.spec.kubernetesVersion + ''.''))'
+          message: cannot go down, because Kubernetes has no downgrade; set it back, or restore a snapshot in the same edit
+          rule: '!oldSelf.?status.?initialized.hasValue() || !has(oldSelf.status.kubernetesVersion) || !has(self.spec.kubernetesVersion) || self.spec.?kubernetesVersion in [oldSelf.spec.?kubernetesVersion] || !(self.spec.?restore in [oldSelf.spec.?restore]) || !self.spec.kubernetesVersion.matches(''^v?1([.][0-9]+)+$'') || [self.spec.kubernetesVersion.split(''.'')].all(new, [oldSelf.status.kubernetesVersion.split(''.'')].all(old, int(new[1]) > int(old[1]) || int(new[1]) == int(old[1]) && (size(new) < 3 || int(new[2]) >= int(old[2]))))'
+        - fieldPath: .spec.kubernetesVersion
+          message: cannot skip a minor version; upgrade to the next one first
+          rule: '!oldSelf.?status.?initialized.hasValue() || !has(oldSelf.status.kubernetesVersion) || !has(self.spec.kubernetesVersion) || self.spec.?kubernetesVersion in [oldSelf.spec.?kubernetesVersion] || !(self.spec.?restore in [oldSelf.spec.?restore]) || !self.spec.kubernetesVersion.matches(''^v?1([.][0-9]+)+$'') || [self.spec.kubernetesVersion.split(''.'')].all(new, [oldSelf.status.kubernetesVersion.split(''.'')].all(old, int(new[1]) <= int(old[1]) + 1))'
         - fieldPath: .spec.kubeadm
           message: cannot change once kubeadm init has run; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?initialized.hasValue() || self.spec.?kubeadm in [oldSelf.spec.?kubeadm]'
         - fieldPath: .spec.mirrors.imageRepository
           message: cannot change once kubeadm init has run; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?initialized.hasValue() || self.spec.?mirrors.?imageRepository in [oldSelf.spec.?mirrors.?imageRepository]'
-        - fieldPath: .spec.controlPlane.image
-          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?image in [oldSelf.spec.?controlPlane.?image]'
         - fieldPath: .spec.controlPlane.host
           message: cannot change once the VMs are planned; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?host in [oldSelf.spec.?controlPlane.?host]'
@@ -2057,21 +2173,6 @@ spec:
         - fieldPath: .spec.controlPlane.graphics
           message: cannot change once the VMs are planned; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?graphics in [oldSelf.spec.?controlPlane.?graphics]'
-        - fieldPath: .spec.controlPlane.cpus
-          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?cpus.orValue(2) in [oldSelf.spec.?controlPlane.?cpus.orValue(2)]'
-        - fieldPath: .spec.controlPlane.memory
-          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?memory.orValue(''2Gi'') in [oldSelf.spec.?controlPlane.?memory.orValue(''2Gi'')]'
-        - fieldPath: .spec.controlPlane.disk
-          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?disk.orValue(''20Gi'') in [oldSelf.spec.?controlPlane.?disk.orValue(''20Gi'')]'
-        - fieldPath: .spec.controlPlane.extraDisks
-          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?controlPlane.?extraDisks in [oldSelf.spec.?controlPlane.?extraDisks]'
-        - fieldPath: .spec.workers.image
-          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?workers.?image in [oldSelf.spec.?workers.?image]'
         - fieldPath: .spec.workers.host
           message: cannot change once the VMs are planned; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?workers.?host in [oldSelf.spec.?workers.?host]'
@@ -2087,21 +2188,6 @@ spec:
         - fieldPath: .spec.workers.graphics
           message: cannot change once the VMs are planned; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?workers.?graphics in [oldSelf.spec.?workers.?graphics]'
-        - fieldPath: .spec.workers.cpus
-          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?workers.?cpus.orValue(1) in [oldSelf.spec.?workers.?cpus.orValue(1)]'
-        - fieldPath: .spec.workers.memory
-          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?workers.?memory.orValue(''1Gi'') in [oldSelf.spec.?workers.?memory.orValue(''1Gi'')]'
-        - fieldPath: .spec.workers.disk
-          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?workers.?disk.orValue(''20Gi'') in [oldSelf.spec.?workers.?disk.orValue(''20Gi'')]'
-        - fieldPath: .spec.workers.extraDisks
-          message: cannot change once the VMs are planned; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?endpoint.hasValue() || self.spec.?workers.?extraDisks in [oldSelf.spec.?workers.?extraDisks]'
-        - fieldPath: .spec.pools
-          message: a pool's image cannot change once the VMs are planned; add a pool with another name, and remove this one
-          rule: '!oldSelf.?status.?endpoint.hasValue() || !has(self.spec.pools) || !has(oldSelf.spec.pools) || self.spec.pools.all(new, oldSelf.spec.pools.all(old, old.name != new.name || new.?image in [old.?image]))'
         - fieldPath: .spec.pools
           message: a pool's host cannot change once the VMs are planned; add a pool with another name, and remove this one
           rule: '!oldSelf.?status.?endpoint.hasValue() || !has(self.spec.pools) || !has(oldSelf.spec.pools) || self.spec.pools.all(new, oldSelf.spec.pools.all(old, old.name != new.name || new.?host in [old.?host]))'
@@ -2117,19 +2203,10 @@ spec:
         - fieldPath: .spec.pools
           message: a pool's graphics cannot change once the VMs are planned; add a pool with another name, and remove this one
           rule: '!oldSelf.?status.?endpoint.hasValue() || !has(self.spec.pools) || !has(oldSelf.spec.pools) || self.spec.pools.all(new, oldSelf.spec.pools.all(old, old.name != new.name || new.?graphics in [old.?graphics]))'
-        - fieldPath: .spec.pools
-          message: a pool's cpus cannot change once the VMs are planned; add a pool with another name, and remove this one
-          rule: '!oldSelf.?status.?endpoint.hasValue() || !has(self.spec.pools) || !has(oldSelf.spec.pools) || self.spec.pools.all(new, oldSelf.spec.pools.all(old, old.name != new.name || new.?cpus.orValue(1) in [old.?cpus.orValue(1)]))'
-        - fieldPath: .spec.pools
-          message: a pool's memory cannot change once the VMs are planned; add a pool with another name, and remove this one
-          rule: '!oldSelf.?status.?endpoint.hasValue() || !has(self.spec.pools) || !has(oldSelf.spec.pools) || self.spec.pools.all(new, oldSelf.spec.pools.all(old, old.name != new.name || new.?memory.orValue(''1Gi'') in [old.?memory.orValue(''1Gi'')]))'
-        - fieldPath: .spec.pools
-          message: a pool's disk cannot change once the VMs are planned; add a pool with another name, and remove this one
-          rule: '!oldSelf.?status.?endpoint.hasValue() || !has(self.spec.pools) || !has(oldSelf.spec.pools) || self.spec.pools.all(new, oldSelf.spec.pools.all(old, old.name != new.name || new.?disk.orValue(''20Gi'') in [old.?disk.orValue(''20Gi'')]))'
-        - fieldPath: .spec.pools
-          message: a pool's extraDisks cannot change once the VMs are planned; add a pool with another name, and remove this one
-          rule: '!oldSelf.?status.?endpoint.hasValue() || !has(self.spec.pools) || !has(oldSelf.spec.pools) || self.spec.pools.all(new, oldSelf.spec.pools.all(old, old.name != new.name || new.?extraDisks in [old.?extraDisks]))'
     served: true
     storage: true
     subresources:
+      scale:
+        specReplicasPath: .spec.workers.replicas
+        statusReplicasPath: .status.workers
       status: {}

@@ -416,6 +416,54 @@ spec:
                     - clusterCIDR
                     - podCIDR
                     type: object
+                  egress:
+                    description: A fork's way out.
+                    properties:
+                      address:
+                        description: The node's address there.
+                        maxLength: 43
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an IPv4 address with an optional prefix length, such as 192.168.100.10/24
+                          rule: self.matches('^((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])[.]){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?$')
+                      formerGateways:
+                        description: The gateways of the clusters that this one descends from. What is sent to them goes to `gateway`.
+                        items:
+                          maxLength: 39
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be an IPv4 address, such as 192.168.100.10
+                            rule: isIP(self) && ip(self).family() == 4
+                        maxItems: 128
+                        type: array
+                      gateway:
+                        description: That network's gateway and DNS server.
+                        maxLength: 39
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an IPv4 address, such as 192.168.100.10
+                          rule: isIP(self) && ip(self).family() == 4
+                      network:
+                        description: The LabNetwork that the node's spare interface is on.
+                        maxLength: 200
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                          rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                      serviceCIDR:
+                        description: The Services' range, which stays on the first interface.
+                        maxLength: 43
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an IPv4 range written with its first address, such as 192.168.100.0/24
+                          rule: isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self) == cidr(self).masked()
+                    required:
+                    - address
+                    - formerGateways
+                    - gateway
+                    - network
+                    - serviceCIDR
+                    type: object
                   endpoint:
                     description: The cluster's reserved API address, which control planes hold.
                     maxLength: 39
@@ -433,6 +481,10 @@ spec:
                         rule: self.matches('^[a-zA-Z0-9][-a-zA-Z0-9._:/@]*$') && !self.contains('://')
                     maxItems: 64
                     type: array
+                  incarnation:
+                    description: Counts up when the node is replaced, so that its old VM is never taken for the new one.
+                    minimum: 0
+                    type: integer
                   kubeadm:
                     description: The kubeadm settings that pick images.
                     properties:
@@ -527,6 +579,9 @@ spec:
                             type: object
                         type: object
                     type: object
+                  leadsUpgrade:
+                    description: Whether this node runs `kubeadm upgrade apply`, as the first to be upgraded.
+                    type: boolean
                   mirrors:
                     description: Where the node downloads from.
                     properties:
@@ -608,6 +663,38 @@ spec:
                         maxItems: 16
                         type: array
                     type: object
+                  nextVersion:
+                    description: The version that the node gets ready for, before it is drained and `version` follows.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a Kubernetes version from 1.31 on, in quotes, such as "1.34" or "1.34.3"
+                      rule: self.matches('^v?1[.](3[1-9]|[4-9][0-9])([.](0|[1-9][0-9]{0,2}))?$')
+                  nodeName:
+                    description: The hostname and the Kubernetes Node's name, where they differ from the LabNode's, as in a fork.
+                    maxLength: 200
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                  power:
+                    description: The power that the cluster asks for.
+                    enum:
+                    - Running
+                    - Stopped
+                    - Hibernated
+                    type: string
+                  restart:
+                    description: When the cluster asked for a restart, for new sizes to take effect, in seconds since 1970.
+                    format: int64
+                    type: integer
+                  restores:
+                    description: How often the cluster has been restored.
+                    minimum: 0
+                    type: integer
+                  retiring:
+                    description: The node is on its way out, so kubeadm must not start on it.
+                    type: boolean
                   role:
                     description: What the VM is for. A `Bake` VM is prepared, sealed and shut down, to become a base.
                     enum:
@@ -661,6 +748,42 @@ spec:
                 required:
                 - name
                 type: object
+              power:
+                description: 'Stopped shuts the VM down, and Hibernated saves its memory to disk. It works on a cluster''s node too. Default: Running.'
+                enum:
+                - Running
+                - Stopped
+                - Hibernated
+                type: string
+              recovery:
+                description: 'Restart starts the VM when it goes down, and Manual only reports. Default: Restart.'
+                enum:
+                - Restart
+                - Replace
+                - Manual
+                type: string
+                x-kubernetes-validations:
+                - message: a plain VM is never rebuilt; set Restart or Manual
+                  rule: self != 'Replace'
+              restore:
+                description: Takes a plain VM back to a snapshot that holds it.
+                properties:
+                  id:
+                    description: Any text, in quotes if it is a number. Each id restores once; set a new one to restore again.
+                    maxLength: 63
+                    minLength: 1
+                    type: string
+                  snapshot:
+                    description: A LabSnapshot in this namespace.
+                    maxLength: 200
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                required:
+                - id
+                - snapshot
+                type: object
               sshAuthorizedKeys:
                 description: Public keys that may log in as the user `lab`. They are read when the VM is made.
                 items:
@@ -672,6 +795,10 @@ spec:
                 maxItems: 33
                 type: array
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .restore
+              message: a cluster's nodes are restored together; set this on the LabCluster
+              rule: '!(has(self.restore) && has(self.kubernetes))'
           status:
             default:
               observedGeneration: -1
@@ -688,12 +815,19 @@ spec:
                 items:
                   type: string
                 type: array
+              bootID:
+                description: Changes whenever the guest boots.
+                type: string
               bootstrap:
                 description: Where a cluster member stands with `kubeadm init` or `kubeadm join`, once it is prepared.
                 enum:
                 - Awaiting
                 - Running
                 - Done
+                type: string
+              certificatesExpireAt:
+                description: When a control plane's certificates expire.
+                format: date-time
                 type: string
               conditions:
                 description: Ready, Reconciling and Stalled, and on a LabCluster one condition for each stage.
@@ -750,6 +884,21 @@ spec:
               restartDue:
                 description: Whether the VM has changes that take effect at its next start.
                 type: boolean
+              restored:
+                description: The last restore that `spec.restore` asked for.
+                properties:
+                  bootedBecause:
+                    description: Why VMs that had saved memory booted from their disks instead, if any did.
+                    type: string
+                  id:
+                    description: The restore's id. A fork has none.
+                    type: string
+                  snapshot:
+                    description: The LabSnapshot's name.
+                    type: string
+                required:
+                - snapshot
+                type: object
               running:
                 description: Whether the VM is running.
                 type: boolean
@@ -792,9 +941,6 @@ spec:
           rule: size(self.metadata.name) <= 63 && self.metadata.name.matches('^[-a-z0-9]+$')
         - message: metadata.name must be at most 15 characters, which is all that Windows keeps
           rule: self.spec.?os.orValue('linux') == 'linux' || size(self.metadata.name) <= 15
-        - fieldPath: .spec.image
-          message: cannot change once the VM is made; set it back, or delete this object and create it again
-          rule: '!oldSelf.?status.?domain.hasValue() || self.spec.?image in [oldSelf.spec.?image]'
         - fieldPath: .spec.host
           message: cannot change once the VM is made; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?domain.hasValue() || self.spec.?host in [oldSelf.spec.?host]'
@@ -810,6 +956,9 @@ spec:
         - fieldPath: .spec.graphics
           message: cannot change once the VM is made; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?domain.hasValue() || self.spec.?graphics in [oldSelf.spec.?graphics]'
+        - fieldPath: .spec.image
+          message: cannot change once the VM is made; set it back, or delete this object and create it again
+          rule: '!oldSelf.?status.?domain.hasValue() || self.spec.?image in [oldSelf.spec.?image]'
         - fieldPath: .spec.kubernetes.role
           message: cannot change once the VM is made; set it back, or delete this object and create it again
           rule: '!oldSelf.?status.?domain.hasValue() || self.spec.?kubernetes.?role in [oldSelf.spec.?kubernetes.?role]'

@@ -20,6 +20,9 @@ end
 if ready.status == "True" then
   return { status = "Healthy", message = ready.message }
 end
+if status.phase == "Stopped" or status.phase == "Hibernated" then
+  return { status = "Suspended", message = ready.message }
+end
 if status.phase == "Degraded" then
   return { status = "Degraded", message = ready.message }
 end

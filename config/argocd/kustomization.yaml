@@ -11,3 +11,4 @@ configMapGenerator:
       - resource.customizations.health.labcluster.dev_LabImage=health.lua
       - resource.customizations.health.labcluster.dev_LabNetwork=health.lua
       - resource.customizations.health.labcluster.dev_LabNode=health.lua
+      - resource.customizations.health.labcluster.dev_LabSnapshot=health.lua

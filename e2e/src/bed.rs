@@ -79,6 +79,14 @@ impl Bed {
         files::remove_tree(&self.dir)
     }
 
+    /// Throws the management plane away, as deleting a kind cluster does, and starts an empty one.
+    pub fn replace_plane(&self) -> Result<()> {
+        self.kill_operator()?;
+        self.plane().stop()?;
+        files::remove_tree(self.dir.join("plane"))?;
+        self.up_without_libvirt()
+    }
+
     pub fn dir(&self) -> &Path {
         &self.dir
     }

@@ -1,6 +1,7 @@
 //! The test bed: a private libvirtd, an embedded management plane and a node image, driven as a user would drive them.
 
 pub mod argocd;
+pub mod backup;
 pub mod bed;
 pub mod cache;
 pub mod chart;

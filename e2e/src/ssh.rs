@@ -33,7 +33,9 @@ impl Login {
              KexAlgorithms curve25519-sha256\n"
         );
         files::write(&config, settings)?;
-        Ok(Self { sandbox: bed.libvirt().sandbox(), config, public_key: new_key(&key)? })
+        let public_key =
+            if key.exists() { files::read(key.with_extension("pub"))?.trim().to_owned() } else { new_key(&key)? };
+        Ok(Self { sandbox: bed.libvirt().sandbox(), config, public_key })
     }
 
     /// Runs a bash script as root, which stops at its first failure. `jump` is a guest to go through.

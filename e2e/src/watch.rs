@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::kubectl::{Kubectl, array, name, text};
 use crate::say;
 
-pub const LAB_KINDS: [&str; 5] = ["labclusters", "labnodes", "labnetworks", "labimages", "labhosts"];
+pub const LAB_KINDS: [&str; 6] = ["labclusters", "labsnapshots", "labnodes", "labnetworks", "labimages", "labhosts"];
 
 /// Records every version of some kinds' objects, in all namespaces, until dropped.
 pub struct Watch {

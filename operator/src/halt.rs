@@ -17,6 +17,8 @@ pub enum Class {
     Stalled,
     /// A call failed. It is retried with backoff, and becomes a stall if it keeps failing.
     Failed,
+    /// It is off, as its spec asks. Nothing is awaited.
+    Resting,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,6 +52,10 @@ impl Halt {
         Self::new(Class::Stalled, reason, message)
     }
 
+    pub fn resting(reason: impl Into<String>, message: impl Into<String>) -> Self {
+        Self::new(Class::Resting, reason, message)
+    }
+
     pub fn failed(reason: impl Into<String>, message: impl ToString) -> Self {
         Self::new(Class::Failed, reason, message.to_string()).brief()
     }
@@ -71,14 +77,18 @@ impl Halt {
         Self { message: format!("{subject}: {}", self.message), ..self }
     }
 
+    pub fn is_resting(&self) -> bool {
+        self.class == Class::Resting
+    }
+
     pub fn is_stalled(&self) -> bool {
         self.class == Class::Stalled
     }
 
-    /// The halt that most needs attention: the first stall, else the first of any kind.
+    /// The halt that most needs attention: the first stall, else the first that is no rest, else the first.
     pub fn first_of(results: impl IntoIterator<Item = Result<()>>) -> Result<()> {
         let halts = results.into_iter().filter_map(Result::err);
-        halts.min_by_key(|halt| !halt.is_stalled()).map_or(Ok(()), Err)
+        halts.min_by_key(|halt| (!halt.is_stalled(), halt.is_resting())).map_or(Ok(()), Err)
     }
 }
 

@@ -20,10 +20,21 @@ pub mod workload;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use base64::Engine;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::jiff::Timestamp;
 
 /// Our locks guard plain maps, which a panic elsewhere leaves valid.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Seconds since 1970, which is how times are stored.
+fn now() -> i64 {
+    Timestamp::now().as_second()
+}
+
+fn time_at(seconds: i64) -> Time {
+    Time(Timestamp::from_second(seconds).unwrap_or_default())
 }
 
 fn base64(text: &str) -> String {

@@ -60,6 +60,12 @@ pub struct ClusterKeys {
     pub service_account: KeyPair,
 }
 
+/// When a certificate in PEM expires, in seconds since 1970.
+pub fn expiry_of(certificate: &str) -> Option<i64> {
+    let (_, pem) = x509_parser::pem::parse_x509_pem(certificate.as_bytes()).ok()?;
+    Some(pem.parse_x509().ok()?.validity().not_after.timestamp())
+}
+
 fn new_key() -> Result<rcgen::KeyPair, Error> {
     Ok(rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)
 }

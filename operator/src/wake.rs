@@ -30,6 +30,7 @@ type Queue = (String, Option<String>);
 pub struct Waker {
     queues: Mutex<HashMap<Queue, UnboundedSender<Key>>>,
     readers: Mutex<HashMap<Key, HashSet<Key>>>,
+    generations: Mutex<HashMap<Key, i64>>,
 }
 
 impl Waker {
@@ -65,7 +66,19 @@ impl Waker {
         });
     }
 
+    pub fn note_generation(&self, object: Key, generation: i64) {
+        lock(&self.generations).insert(object, generation);
+    }
+
+    /// Returns once the object's spec has been edited, so that a long wait can make way for that.
+    pub async fn edited(&self, object: &Key, generation: i64) {
+        while lock(&self.generations).get(object).is_none_or(|newest| *newest <= generation) {
+            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        }
+    }
+
     pub fn forget(&self, reader: &Key) {
+        lock(&self.generations).remove(reader);
         lock(&self.readers).retain(|_, readers| {
             readers.remove(reader);
             !readers.is_empty()

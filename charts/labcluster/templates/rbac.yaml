@@ -1,12 +1,16 @@
 {{- define "labcluster.rules.labs" -}}
+# A lab whose ttl asks for it is deleted.
 - apiGroups: [labcluster.dev]
   resources: [labclusters]
+  verbs: [get, list, watch, patch, delete]
+- apiGroups: [labcluster.dev]
+  resources: [labsnapshots]
   verbs: [get, list, watch, patch]
 - apiGroups: [labcluster.dev]
   resources: [labimages, labnetworks, labnodes]
   verbs: [get, list, watch, patch, create, delete]
 - apiGroups: [labcluster.dev]
-  resources: [labclusters/status, labimages/status, labnetworks/status, labnodes/status]
+  resources: [labclusters/status, labimages/status, labnetworks/status, labnodes/status, labsnapshots/status]
   verbs: [patch]
 # Owner references that block deletion need this on some clusters.
 - apiGroups: [labcluster.dev]

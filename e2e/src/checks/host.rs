@@ -87,7 +87,7 @@ pub fn only_the_base_is_left(bed: &Bed) -> Result<()> {
     wait::retry("the lab's objects to go", Duration::from_secs(60), || {
         let left = management.run(&[
             "get",
-            "secrets,labclusters,labnodes,labnetworks",
+            "secrets,labclusters,labnodes,labnetworks,labsnapshots",
             "--all-namespaces",
             "--output=name",
         ])?;

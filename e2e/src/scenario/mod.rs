@@ -1,11 +1,17 @@
 //! End-to-end scenarios. Each starts a bed of its own.
 
-mod control_planes;
+mod counter;
+mod fork;
+mod ha;
 mod hosts;
 mod install;
 mod kind;
+mod lab;
+mod lifecycle;
 mod smoke;
+mod snapshot;
 mod stock_image;
+mod upgrade;
 mod vms;
 
 use std::time::Instant;
@@ -15,6 +21,7 @@ use serde_json::{Value, json};
 
 use crate::bed::Bed;
 use crate::say;
+use crate::watch::Watch;
 
 struct Scenario {
     name: &'static str,
@@ -29,7 +36,11 @@ const ALL: &[Scenario] = &[
     Scenario { name: "vms", about: "a small OpenStack-style lab of plain VMs, with VLANs, a router, disks and edits", run: vms::run },
     Scenario { name: "hosts", about: "VMs on a local libvirtd, one over SSH and one over TLS, with grants and an outage", run: hosts::run },
     Scenario { name: "hosts-no-guest", about: "the same with blank disks only, which is quick", run: hosts::run_without_guest },
-    Scenario { name: "control-planes", about: "three named control planes on an existing bridge", run: control_planes::run },
+    Scenario { name: "ha", about: "from one control plane to three and back on an existing bridge, through the loss of one", run: ha::run },
+    Scenario { name: "upgrade", about: "from one minor version to the next, through a failed step and an operator crash", run: upgrade::run },
+    Scenario { name: "lifecycle", about: "scaling, a drain, a resize, power, a power cut, and a move to a new management plane", run: lifecycle::run },
+    Scenario { name: "snapshot", about: "a wrecked cluster restored, hibernation, and operator crashes in between", run: snapshot::run },
+    Scenario { name: "fork", about: "two forks beside their source, and after it", run: fork::run },
     Scenario { name: "kind", about: "the image and the packaged chart on kind, through an upgrade, a failover and a libvirtd restart", run: kind::run },
     Scenario { name: "kind-no-vms", about: "the same with networks only, which is quick", run: kind::run_without_vms },
     Scenario { name: "install", about: "a one-node cluster, built by the operator that `cargo install --git` gives", run: install::run },
@@ -67,13 +78,39 @@ pub fn run(names: &[String]) -> Result<()> {
 pub fn on_bed(label: &str, body: impl FnOnce(&Bed) -> Result<()>) -> Result<()> {
     let bed = Bed::start(label)?;
     say!("the test bed is up in {}", bed.dir().display());
-    body(&bed).inspect_err(|_| {
-        for listing in [["get", "lab", "--output=wide"], ["get", "events", "--sort-by=.metadata.creationTimestamp"]] {
-            let output = bed.kubectl().and_then(|kubectl| kubectl.run(&listing));
-            eprintln!("\n{}", output.unwrap_or_else(|error| format!("{error:#}")));
-        }
-        eprintln!("\n{}\n", bed.operator().log_tail());
-    })
+    body(&bed).inspect_err(|_| show_wreckage(&bed))
+}
+
+fn show_wreckage(bed: &Bed) {
+    for listing in [["get", "lab", "--output=wide"], ["get", "events", "--sort-by=.metadata.creationTimestamp"]] {
+        let output = bed.kubectl().and_then(|kubectl| kubectl.run(&listing));
+        eprintln!("\n{}", output.unwrap_or_else(|error| format!("{error:#}")));
+    }
+    eprintln!("\n{}\n", bed.operator().log_tail());
+}
+
+/// A named part of a scenario. All that one leaves for the next is in the bed.
+type Stage = (&'static str, fn(&Bed) -> Result<()>);
+
+/// Runs the stages on a new bed, or with `RESUME=<bed>/<stage>` the rest of them on one that was kept.
+fn in_stages(label: &str, stages: &[Stage]) -> Result<()> {
+    let run = |bed: &Bed, stages: &[Stage]| {
+        let _timeline = Watch::timeline(&bed.kubectl()?)?;
+        stages.iter().try_for_each(|(name, stage)| {
+            say!("stage {name}");
+            stage(bed).with_context(|| format!("in the stage {name}"))
+        })
+    };
+    let Ok(resume) = std::env::var("RESUME") else { return on_bed(label, |bed| run(bed, stages)) };
+    let (bed, first) = resume.split_once('/').context("RESUME must be <bed>/<stage>")?;
+    let first =
+        stages.iter().position(|(name, _)| *name == first).with_context(|| format!("{label} has no stage {first}"))?;
+    let bed = Bed::at(bed)?;
+    bed.kill_operator()?;
+    bed.up()?;
+    bed.start_operator(&[])?;
+    say!("resuming in {}; the earlier stages are not run", bed.dir().display());
+    run(&bed, &stages[first..]).inspect_err(|_| show_wreckage(&bed))
 }
 
 fn lab_object(kind: &str, name: &str, spec: Value) -> Value {

@@ -5,5 +5,8 @@ mod catalogue;
 mod cluster;
 mod deletion;
 mod images;
+mod power;
+mod snapshots;
 mod stalls;
 mod support;
+mod takeover;

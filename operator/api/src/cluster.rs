@@ -1,5 +1,6 @@
 //! LabCluster: a kubeadm cluster made of VMs.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use std::collections::BTreeMap;
 
 use kube::CustomResource;
@@ -9,10 +10,11 @@ use serde::{Deserialize, Serialize};
 use crate::guest::{CloudInit, Mirrors};
 use crate::host::HostRef;
 use crate::kubeadm::Kubeadm;
+use crate::lifecycle::{Power, Recovery, Restore, Restored, Ttl};
 use crate::machine::Machine;
 use crate::manifest::{Addon, Cni};
 use crate::status::Summary;
-use crate::value::{Cidr, DnsName, Endpoint, InterfaceAddress, Mac, ShortName, SshKey, Version};
+use crate::value::{Cidr, DnsName, Endpoint, InterfaceAddress, Mac, ShortName, Span, SshKey, Version};
 
 pub const INFRASTRUCTURE_READY: &str = "InfrastructureReady";
 pub const CONTROL_PLANE_READY: &str = "ControlPlaneReady";
@@ -50,16 +52,18 @@ pub const POOL_DEFAULTS: PoolDefaults = PoolDefaults { replicas: 1, ..WORKER_DEF
     namespaced,
     category = "lab",
     status = "LabClusterStatus",
+    scale(spec_replicas_path = ".spec.workers.replicas", status_replicas_path = ".status.workers"),
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
     printcolumn(name = "Nodes", type_ = "string", json_path = ".status.nodes"),
     printcolumn(name = "Version", type_ = "string", json_path = ".status.kubernetesVersion"),
+    printcolumn(name = "Expires", type_ = "string", json_path = ".status.expiresAt", priority = "1"),
     printcolumn(name = "Endpoint", type_ = "string", json_path = ".status.endpoint", priority = "1"),
     printcolumn(name = "Acceleration", type_ = "string", json_path = ".status.acceleration", priority = "1")
 )]
 #[serde(rename_all = "camelCase")]
 pub struct LabClusterSpec {
     /// Such as "1.34.3"; a leading v is fine. Without a patch number, the newest patch is chosen once.
-    /// Default: the version in the image, else the operator's.
+    /// Default: the version in the image, else the operator's. Raising it upgrades the cluster, one node at a time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kubernetes_version: Option<Version>,
     /// A LabImage in this namespace, else a catalogue name such as ubuntu-24.04. Default: the operator's.
@@ -105,6 +109,28 @@ pub struct LabClusterSpec {
     /// Registration of the lab as an Argo CD cluster.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub argocd: ArgoCd,
+    /// Stopped shuts every VM down, and Hibernated saves their memory to disk. Default: Running.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub power: Option<Power>,
+    /// Restart starts a VM that went down. Replace also rebuilds a node that stays unhealthy. Manual only reports.
+    /// Default: Restart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recovery: Option<Recovery>,
+    /// How long a node stays unhealthy before `recovery: Replace` rebuilds it. Default: 5m, and 20m under emulation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replace_after: Option<Span>,
+    /// How long a drain waits for pods and their disruption budgets before it goes on without them. Default: 5m.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drain_timeout: Option<Span>,
+    /// Hibernates or deletes the lab when its time is up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ttl: Option<Ttl>,
+    /// Takes the lab back to a snapshot of itself, or to the one that it was forked from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restore: Option<Restore>,
+    /// Makes this cluster a running copy of a LabSnapshot in this namespace. Fields left unset are the snapshot's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from_snapshot: Option<DnsName>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema, Clone, Debug, Default, PartialEq)]
@@ -116,7 +142,7 @@ pub struct Pool {
     pub replicas: Option<u32>,
     #[serde(flatten)]
     pub machine: Machine,
-    /// Pins the name, MAC and address of the pool's first nodes, in order.
+    /// Pins the name, MAC, address and power of the pool's first nodes, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 100))]
     pub nodes: Vec<Pin>,
@@ -151,6 +177,9 @@ pub struct Pin {
     /// The address of its first interface. Default: a free one, or DHCP on an existing network.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub address: Option<InterfaceAddress>,
+    /// Stops or hibernates this node alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub power: Option<Power>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema, Clone, Debug, Default, PartialEq)]
@@ -221,8 +250,12 @@ pub struct LabClusterStatus {
     /// Ready nodes out of wanted nodes, such as 2/3.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub nodes: Option<String>,
-    /// The exact version that was chosen.
+    /// The number of nodes under `workers`, for `kubectl scale`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workers: Option<u32>,
+    /// The exact version. During an upgrade it is that of the oldest node.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 32))]
     pub kubernetes_version: Option<String>,
     /// The LabHost that the cluster was placed on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -248,4 +281,16 @@ pub struct LabClusterStatus {
     /// Whether `kubeadm init` has succeeded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub initialized: Option<bool>,
+    /// When the control plane's certificates expire. They are renewed 120 days before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub certificates_expire_at: Option<Time>,
+    /// When the published kubeconfig's certificate expires. It is renewed half a year before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kubeconfig_expires_at: Option<Time>,
+    /// When `ttl` runs out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Time>,
+    /// The last restore, or the fork that began this cluster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restored: Option<Restored>,
 }

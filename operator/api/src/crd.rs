@@ -4,7 +4,7 @@ use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
 use crate::rules::{self, Rule};
-use crate::{LabCluster, LabHost, LabImage, LabNetwork, LabNode};
+use crate::{LabCluster, LabHost, LabImage, LabNetwork, LabNode, LabSnapshot};
 
 /// Every CRD, in name order.
 pub fn all() -> Vec<Value> {
@@ -14,6 +14,7 @@ pub fn all() -> Vec<Value> {
         build::<LabImage>(rules::image()),
         build::<LabNetwork>(rules::network()),
         build::<LabNode>(rules::node()),
+        build::<LabSnapshot>(rules::snapshot()),
     ]
 }
 

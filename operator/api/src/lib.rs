@@ -8,11 +8,13 @@ pub mod guest;
 pub mod host;
 pub mod image;
 pub mod kubeadm;
+pub mod lifecycle;
 pub mod machine;
 pub mod manifest;
 pub mod network;
 pub mod node;
 mod rules;
+pub mod snapshot;
 pub mod status;
 pub mod value;
 
@@ -21,6 +23,7 @@ pub use host::LabHost;
 pub use image::LabImage;
 pub use network::LabNetwork;
 pub use node::LabNode;
+pub use snapshot::LabSnapshot;
 
 /// On everything that belongs to a LabCluster; the value is the cluster's name.
 pub const CLUSTER_LABEL: &str = "labcluster.dev/cluster";
@@ -33,6 +36,11 @@ pub const PAUSED_ANNOTATION: &str = "labcluster.dev/paused";
 
 /// A LabNode is shut down and started again whenever this annotation takes a new value.
 pub const RESTART_ANNOTATION: &str = "labcluster.dev/restart";
+
+/// Lets this management cluster adopt what another one made, unless its value is `false`.
+pub const TAKEOVER_ANNOTATION: &str = "labcluster.dev/takeover";
+/// The operator notes an object's identity here, and so knows a copy from a backup when it sees one.
+pub const SEEN_ANNOTATION: &str = "labcluster.dev/seen-as";
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

@@ -1,14 +1,16 @@
 //! LabNode: one VM.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::guest::Mirrors;
 use crate::kubeadm::Kubeadm;
+use crate::lifecycle::{Power, Recovery, Restore, Restored};
 use crate::machine::{Machine, Route};
 use crate::status::Summary;
-use crate::value::{Address, Cidr, ImageName, SshKey, Version};
+use crate::value::{Address, Cidr, DnsName, ImageName, InterfaceAddress, SshKey, Version};
 
 pub const DEFAULT_CPUS: u32 = 1;
 pub const DEFAULT_MEMORY: &str = "1Gi";
@@ -39,6 +41,16 @@ pub struct LabNodeSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 33))]
     pub ssh_authorized_keys: Vec<SshKey>,
+    /// Stopped shuts the VM down, and Hibernated saves its memory to disk. It works on a cluster's node too.
+    /// Default: Running.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub power: Option<Power>,
+    /// Restart starts the VM when it goes down, and Manual only reports. Default: Restart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recovery: Option<Recovery>,
+    /// Takes a plain VM back to a snapshot that holds it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restore: Option<Restore>,
     /// Makes the VM a Kubernetes node. The operator writes this on the LabNodes that it plans.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kubernetes: Option<NodeKubernetes>,
@@ -73,6 +85,63 @@ pub struct NodeKubernetes {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64))]
     pub images: Vec<ImageName>,
+    /// Counts up when the node is replaced, so that its old VM is never taken for the new one.
+    #[serde(default)]
+    pub incarnation: u32,
+    /// The hostname and the Kubernetes Node's name, where they differ from the LabNode's, as in a fork.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node_name: Option<DnsName>,
+    /// The power that the cluster asks for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub power: Option<Power>,
+    /// The version that the node gets ready for, before it is drained and `version` follows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_version: Option<Version>,
+    /// Whether this node runs `kubeadm upgrade apply`, as the first to be upgraded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub leads_upgrade: Option<bool>,
+    /// The node is on its way out, so kubeadm must not start on it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retiring: Option<bool>,
+    /// When the cluster asked for a restart, for new sizes to take effect, in seconds since 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restart: Option<i64>,
+    /// How often the cluster has been restored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restores: Option<u32>,
+    /// A fork's way out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub egress: Option<Egress>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema, Clone, Debug, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct Egress {
+    /// The LabNetwork that the node's spare interface is on.
+    pub network: DnsName,
+    /// The node's address there.
+    pub address: InterfaceAddress,
+    /// That network's gateway and DNS server.
+    pub gateway: Address,
+    /// The gateways of the clusters that this one descends from. What is sent to them goes to `gateway`.
+    #[schemars(length(max = 128))]
+    pub former_gateways: Vec<Address>,
+    /// The Services' range, which stays on the first interface.
+    #[serde(rename = "serviceCIDR")]
+    pub service_cidr: Cidr,
+}
+
+impl LabNodeSpec {
+    pub fn wanted_power(&self) -> Power {
+        Power::first_rest([self.power, self.kubernetes.as_ref().and_then(|kubernetes| kubernetes.power)])
+    }
+}
+
+impl LabNode {
+    pub fn hostname(&self) -> &str {
+        let given = self.spec.kubernetes.as_ref().and_then(|kubernetes| kubernetes.node_name.as_ref());
+        given.map(DnsName::as_str).or(self.metadata.name.as_deref()).unwrap_or_default()
+    }
 }
 
 #[derive(Serialize, Deserialize, JsonSchema, Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -134,6 +203,15 @@ pub struct LabNodeStatus {
     /// Where a cluster member stands with `kubeadm init` or `kubeadm join`, once it is prepared.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bootstrap: Option<Bootstrap>,
+    /// Changes whenever the guest boots.
+    #[serde(rename = "bootID", default, skip_serializing_if = "Option::is_none")]
+    pub boot_id: Option<String>,
+    /// When a control plane's certificates expire.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub certificates_expire_at: Option<Time>,
+    /// The last restore that `spec.restore` asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restored: Option<Restored>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema, Clone, Copy, Debug, PartialEq, Eq)]

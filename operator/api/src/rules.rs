@@ -2,10 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::cluster::{
-    CONTROL_PLANE_DEFAULTS, DEFAULT_DOMAIN, DEFAULT_POD_CIDR, DEFAULT_SERVICE_CIDR, POOL_DEFAULTS, PoolDefaults,
-    WORKER_DEFAULTS,
-};
+use crate::cluster::{DEFAULT_DOMAIN, DEFAULT_POD_CIDR, DEFAULT_SERVICE_CIDR};
 
 pub struct Rule {
     /// The dotted path of the schema that carries the rule; `[]` steps into a list's items.
@@ -37,10 +34,7 @@ fn unchanged(new: &str, old: &str, path: &str, default: Option<&str>) -> String 
 
 /// Fixes `spec.<path>` once the status has `gate`. Until then an edit can mend what only the host could tell.
 fn fixed_once(gate: &str, path: &str, default: Option<&str>, since: &str) -> Rule {
-    required_once(gate, path, &unchanged("self.spec", "oldSelf.spec", path, default), since)
-}
-
-fn required_once(gate: &str, path: &str, same: &str, since: &str) -> Rule {
+    let same = unchanged("self.spec", "oldSelf.spec", path, default);
     let check = format!("!{}.hasValue() || {same}", optional("oldSelf", &format!("status.{gate}")));
     let message = format!("cannot change once {since}; set it back, or delete this object and create it again");
     on_field("", &format!("spec.{path}"), check, message)
@@ -127,28 +121,8 @@ fn machine(at: &str) -> Vec<Rule> {
 }
 
 /// What no VM can change without being rebuilt, with the value that leaving it out stands for.
-fn fixed_hardware() -> Vec<(&'static str, Option<String>)> {
-    let defaults = [
-        ("image", None),
-        ("host", None),
-        ("os", Some("'linux'")),
-        ("interfaces", None),
-        ("firmware", Some("'BIOS'")),
-        ("graphics", None),
-    ];
-    defaults.map(|(field, default)| (field, default.map(String::from))).into()
-}
-
-fn pool_hardware(defaults: &PoolDefaults) -> Vec<(&'static str, Option<String>)> {
-    let mut fields = fixed_hardware();
-    fields.extend([
-        ("cpus", Some(defaults.cpus.to_string())),
-        ("memory", Some(format!("'{}'", defaults.memory))),
-        ("disk", Some(format!("'{}'", defaults.disk))),
-        ("extraDisks", None),
-    ]);
-    fields
-}
+const FIXED_HARDWARE: [(&str, Option<&str>); 5] =
+    [("host", None), ("os", Some("'linux'")), ("interfaces", None), ("firmware", Some("'BIOS'")), ("graphics", None)];
 
 fn ranges_apart() -> Vec<Rule> {
     let ranges = [("cidr", ""), ("podCIDR", DEFAULT_POD_CIDR), ("serviceCIDR", DEFAULT_SERVICE_CIDR)];
@@ -166,10 +140,15 @@ fn ranges_apart() -> Vec<Rule> {
         .into()
 }
 
-/// 1.34, 1.34.3 and v1.34.3 all name a cluster that runs 1.34.3.
-const NAMES_THE_RUNNING_VERSION: &str = "!has(self.spec.kubernetesVersion) || !has(oldSelf.status.kubernetesVersion) \
-    || self.spec.?kubernetesVersion in [oldSelf.spec.?kubernetesVersion] || ['', 'v'].exists(v, \
-    (v + oldSelf.status.kubernetesVersion + '.').startsWith(self.spec.kubernetesVersion + '.'))";
+/// A restore may bring an older version back, so the controller judges an edit that asks for one.
+fn upgrade(check: &str, message: &str) -> Rule {
+    let exempt = "!oldSelf.?status.?initialized.hasValue() || !has(oldSelf.status.kubernetesVersion) \
+        || !has(self.spec.kubernetesVersion) || self.spec.?kubernetesVersion in [oldSelf.spec.?kubernetesVersion] \
+        || !(self.spec.?restore in [oldSelf.spec.?restore]) || !self.spec.kubernetesVersion.matches('^v?1([.][0-9]+)+$')";
+    let parts =
+        "[self.spec.kubernetesVersion.split('.')].all(new, [oldSelf.status.kubernetesVersion.split('.')].all(old,";
+    on_field("", "spec.kubernetesVersion", format!("{exempt} || {parts} {check}))"), message)
+}
 
 pub fn cluster() -> Vec<Rule> {
     const PLANNED: &str = "the VMs are planned";
@@ -209,7 +188,7 @@ pub fn cluster() -> Vec<Rule> {
         one_host("spec.host"),
         fixed_once("endpoint", "host", None, PLANNED),
         fixed_once("endpoint", "controlPlane.endpoint", None, PLANNED),
-        fixed_once("endpoint", "controlPlane.replicas", Some("1"), PLANNED),
+        fixed_once("subnet", "fromSnapshot", None, "the network exists"),
         fixed_once("endpoint", "network.name", None, PLANNED),
         rule("spec.pools.[].name", "!(self in ['cp', 'worker'])", "cp and worker are taken; pick another name"),
         prefix("spec.network.cidr", 16, 27),
@@ -226,18 +205,21 @@ pub fn cluster() -> Vec<Rule> {
         fixed("network.domain", DEFAULT_DOMAIN),
         fixed("cni.type", "bridge"),
         fixed_once("subnet", "network.cidr", Some("oldSelf.status.subnet"), "the network exists"),
-        fixed_once("endpoint", "image", None, PLANNED),
-        required_once("initialized", "kubernetesVersion", NAMES_THE_RUNNING_VERSION, INITIALIZED),
+        upgrade(
+            "int(new[1]) > int(old[1]) || int(new[1]) == int(old[1]) && (size(new) < 3 || int(new[2]) >= int(old[2]))",
+            "cannot go down, because Kubernetes has no downgrade; set it back, or restore a snapshot in the same edit",
+        ),
+        upgrade("int(new[1]) <= int(old[1]) + 1", "cannot skip a minor version; upgrade to the next one first"),
         fixed_once("initialized", "kubeadm", None, INITIALIZED),
         fixed_once("initialized", "mirrors.imageRepository", None, INITIALIZED),
     ];
-    for (pool, defaults) in [("controlPlane", &CONTROL_PLANE_DEFAULTS), ("workers", &WORKER_DEFAULTS)] {
-        for (field, default) in pool_hardware(defaults) {
-            rules.push(fixed_once("endpoint", &format!("{pool}.{field}"), default.as_deref(), PLANNED));
+    for pool in ["controlPlane", "workers"] {
+        for (field, default) in FIXED_HARDWARE {
+            rules.push(fixed_once("endpoint", &format!("{pool}.{field}"), default, PLANNED));
         }
     }
-    for (field, default) in pool_hardware(&POOL_DEFAULTS) {
-        let same = unchanged("new", "old", field, default.as_deref());
+    for (field, default) in FIXED_HARDWARE {
+        let same = unchanged("new", "old", field, default);
         rules.push(on_field(
             "",
             "spec.pools",
@@ -250,13 +232,6 @@ pub fn cluster() -> Vec<Rule> {
     }
     for at in ["spec.controlPlane", "spec.workers", "spec.pools.[]"] {
         rules.extend(machine(at));
-        let fits = "!has(self.nodes) || !has(self.replicas) || size(self.nodes) <= self.replicas";
-        rules.push(on_field(
-            at,
-            "nodes",
-            fits,
-            "lists more nodes than replicas; raise replicas, or remove entries from the end",
-        ));
     }
     rules.extend(ranges_apart());
     rules.extend(cni("spec.cni"));
@@ -281,9 +256,16 @@ pub fn node() -> Vec<Rule> {
         "self.spec.?os.orValue('linux') == 'linux' || size(self.metadata.name) <= 15",
         "metadata.name must be at most 15 characters, which is all that Windows keeps",
     ));
-    let membership = [("kubernetes.role", None), ("kubernetes.base", None)];
-    for (field, default) in fixed_hardware().into_iter().chain(membership) {
-        rules.push(fixed_once("domain", field, default.as_deref(), MADE));
+    rules.push(rule("spec.recovery", "self != 'Replace'", "a plain VM is never rebuilt; set Restart or Manual"));
+    rules.push(on_field(
+        "spec",
+        "restore",
+        "!(has(self.restore) && has(self.kubernetes))",
+        "a cluster's nodes are restored together; set this on the LabCluster",
+    ));
+    let contents = [("image", None), ("kubernetes.role", None), ("kubernetes.base", None)];
+    for (field, default) in FIXED_HARDWARE.into_iter().chain(contents) {
+        rules.push(fixed_once("domain", field, default, MADE));
     }
     let unmade_or = |check: &str| format!("!oldSelf.?status.?domain.hasValue() || {check}");
     let not_smaller =
@@ -401,4 +383,14 @@ pub fn image() -> Vec<Rule> {
     rules.extend(exactly_one("spec", ["url", "volume", "catalogue"]));
     rules.extend(cni("spec.bake.cni"));
     rules
+}
+
+pub fn snapshot() -> Vec<Rule> {
+    const TAKEN: &str = "the snapshot is taken";
+    vec![
+        name(63, false),
+        rule("spec", "has(self.cluster) || has(self.selector)", "set cluster, selector or both"),
+        fixed_once("takenAt", "cluster", None, TAKEN),
+        fixed_once("takenAt", "selector", None, TAKEN),
+    ]
 }

@@ -71,5 +71,6 @@ has_summary!(
     crate::LabHost: crate::host::LabHostStatus,
     crate::LabImage: crate::image::LabImageStatus,
     crate::LabNetwork: crate::network::LabNetworkStatus,
-    crate::LabNode: crate::node::LabNodeStatus
+    crate::LabNode: crate::node::LabNodeStatus,
+    crate::LabSnapshot: crate::snapshot::LabSnapshotStatus
 );

@@ -127,6 +127,14 @@ text!(
     "must be one public key on one line, as in ~/.ssh/id_ed25519.pub"
 );
 
+text!(Span, 32, "self.matches('^([0-9]{1,6}[dhms])+$')", "must be a length of time, such as 90s, 8h or 2d12h");
+
+impl Span {
+    pub fn parse(&self, field: &str) -> Result<std::time::Duration, Invalid> {
+        humantime::parse_duration(&self.0).map_err(|_| self.invalid(field))
+    }
+}
+
 impl Cidr {
     pub fn parse(&self, field: &str) -> Result<Ipv4Net, Invalid> {
         self.0.parse().ok().filter(|net: &Ipv4Net| *net == net.trunc()).ok_or_else(|| self.invalid(field))
@@ -172,7 +180,8 @@ impl Version {
 }
 
 /// Kubernetes 1.`minor`; without a patch number it stands for the newest patch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(into = "Version", try_from = "Version")]
 pub struct KubernetesVersion {
     pub minor: u32,
     pub patch: Option<u32>,
@@ -188,6 +197,14 @@ impl fmt::Display for KubernetesVersion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "1.{}", self.minor)?;
         self.patch.map_or(Ok(()), |patch| write!(f, ".{patch}"))
+    }
+}
+
+impl TryFrom<Version> for KubernetesVersion {
+    type Error = Invalid;
+
+    fn try_from(version: Version) -> Result<Self, Invalid> {
+        version.parse("the version")
     }
 }
 
@@ -231,9 +248,11 @@ impl Size {
         }
         Ok((bytes / MIB as f64).ceil() as u64 * MIB)
     }
-}
 
-impl Size {
+    pub fn parse_or(size: Option<&Self>, default: &str, field: &str) -> Result<u64, Invalid> {
+        size.cloned().unwrap_or_else(|| Self(default.into())).parse(field)
+    }
+
     /// For sizes in nested lists, where the rules on a value of either type would be over the API server's budget.
     pub(crate) fn text_schema(generator: &mut SchemaGenerator) -> Schema {
         let mut schema = Self::json_schema(generator);

@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use kube::api::{Patch, PatchParams};
 use kube::runtime::controller::Action;
 use kube::{Api, ResourceExt};
-use lab_api::PAUSED_ANNOTATION;
 use lab_api::status::{HasSummary, READY};
+use lab_api::{PAUSED_ANNOTATION, SEEN_ANNOTATION};
 use serde_json::json;
 
-use super::pass::Pass;
+use super::pass::{Pass, first_uid, is_set, seen_prefix};
 use super::report::{self, Outcome};
 use super::{Context, MANAGER, Object};
 use crate::halt::{Halt, Result};
@@ -42,18 +42,24 @@ pub trait Reconcile: Object + HasSummary {
         async { Ok(()) }
     }
 
+    /// Fails while a deleted object is still needed. It is looked after as before meanwhile.
+    fn may_go(&self, _pass: &Pass) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
+
     /// Succeeds only when nothing is left. It must need neither a Secret nor a live guest, because both can go first.
     fn clean_up(&self, pass: &Pass) -> impl Future<Output = Result<()>> + Send;
 }
 
 pub async fn drive<K: Reconcile>(context: Arc<Context>, key: Key) -> kube::Result<Action> {
+    let _turn = context.passes.take(format!("{key:?}")).await;
     let (began, api) = (Instant::now(), context.api::<K>(Some(&key.namespace)));
     let Some(object) = api.get_opt(&key.name).await? else { return Ok(Action::await_change()) };
     let deleting = object.meta().deletion_timestamp.is_some();
     let has_finalizer = object.finalizers().iter().any(|finalizer| finalizer == FINALIZER);
     match (deleting, has_finalizer) {
         (true, false) => return Ok(Action::await_change()),
-        (false, false) => set_finalizer(&api, &object, true).await?,
+        (false, _) if !has_finalizer || first_uid(&object).is_none() => set_finalizer(&api, &object, true).await?,
         _ => {}
     }
 
@@ -61,16 +67,16 @@ pub async fn drive<K: Reconcile>(context: Arc<Context>, key: Key) -> kube::Resul
     let previous = object.status().cloned().unwrap_or_default();
     let mut status = previous.clone();
     K::summary_of_mut(&mut status).phase = None;
-    let outcome = if object.annotations().get(PAUSED_ANNOTATION).is_some_and(|value| value != "false") {
-        let _ = bounded(object.keep_serving(&pass)).await;
+    let outcome = if is_set(&object, PAUSED_ANNOTATION) {
+        let _ = bounded(&pass, object.keep_serving(&pass)).await;
         Outcome::Paused
     } else if deleting {
-        match bounded(object.clean_up(&pass)).await {
+        match bounded(&pass, delete(&object, &pass, &mut status)).await {
             Ok(()) => return set_finalizer(&api, &object, false).await.map(|()| Action::await_change()),
             Err(halt) => Outcome::Deleting(halt),
         }
     } else {
-        bounded(object.apply(&pass, &mut status)).await.map_or_else(Outcome::Halted, Outcome::Settled)
+        bounded(&pass, object.apply(&pass, &mut status)).await.map_or_else(Outcome::Halted, Outcome::Settled)
     };
 
     let before = K::summary_of(&previous);
@@ -94,19 +100,36 @@ pub async fn drive<K: Reconcile>(context: Arc<Context>, key: Key) -> kube::Resul
             pass.event(verdict.outcome.is_trouble(), &ready.reason, &ready.message).await;
         }
     }
-    Ok(Action::requeue(verdict.again_in))
+    Ok(Action::requeue(pass.next_pass(verdict.again_in)))
 }
 
-async fn bounded<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let timed_out =
-        |_| Err(Halt::failed("Timeout", "a call to Kubernetes, libvirt or the guest did not return in five minutes"));
-    tokio::time::timeout(PASS_TIMEOUT, work).await.unwrap_or_else(timed_out)
+async fn delete<K: Reconcile>(object: &K, pass: &Pass, status: &mut K::Status) -> Result<()> {
+    if let Err(needed) = object.may_go(pass).await {
+        let _ = object.apply(pass, status).await;
+        return Err(needed);
+    }
+    object.clean_up(pass).await
+}
+
+async fn bounded<T>(pass: &Pass, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let mut work = Box::pin(work);
+    match tokio::time::timeout(PASS_TIMEOUT, &mut work).await {
+        Ok(result) => result,
+        Err(_) if !pass.has_time_limit() => work.await,
+        Err(_) => {
+            Err(Halt::failed("Timeout", "a call to Kubernetes, libvirt or the guest did not return in five minutes"))
+        }
+    }
 }
 
 async fn set_finalizer<K: Object>(api: &Api<K>, object: &K, present: bool) -> kube::Result<()> {
     let others = object.finalizers().iter().map(String::as_str).filter(|finalizer| *finalizer != FINALIZER);
     let finalizers: Vec<&str> = others.chain(present.then_some(FINALIZER)).collect();
-    let patch = json!({"metadata": {"resourceVersion": object.resource_version(), "finalizers": finalizers}});
+    let mut patch = json!({"metadata": {"resourceVersion": object.resource_version(), "finalizers": finalizers}});
+    if present && first_uid(object).is_none() {
+        patch["metadata"]["annotations"] =
+            json!({SEEN_ANNOTATION: seen_prefix(object) + &object.uid().unwrap_or_default()});
+    }
     let params = PatchParams { field_manager: Some(MANAGER.into()), ..Default::default() };
     api.patch_metadata(&object.name_any(), &params, &Patch::Merge(patch)).await.map(drop)
 }

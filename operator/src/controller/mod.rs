@@ -10,6 +10,7 @@ mod node;
 mod pass;
 mod report;
 mod secrets;
+mod snapshot;
 mod state;
 mod upkeep;
 mod watch;
@@ -21,7 +22,7 @@ use futures::FutureExt;
 use k8s_openapi::{ClusterResourceScope, NamespaceResourceScope};
 use kube::runtime::events::Recorder;
 use kube::{Api, Client, Resource};
-use lab_api::{LabCluster, LabHost, LabImage, LabNetwork, LabNode};
+use lab_api::{LabCluster, LabHost, LabImage, LabNetwork, LabNode, LabSnapshot};
 use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
@@ -84,6 +85,10 @@ pub struct Context {
     choices: host::placement::Choices,
     /// By network: two clusters must not both take the same free address.
     allocations: Turns,
+    /// By object. Its own pass holds one, and so does work on it from outside.
+    passes: Turns,
+    /// By save file, which only one VM at a time can load.
+    save_files: Turns,
     sessions: Arc<Sessions>,
     relay: Relay,
     labs: Labs,
@@ -117,6 +122,8 @@ impl Context {
             connections: Default::default(),
             choices: Default::default(),
             allocations: Default::default(),
+            passes: Default::default(),
+            save_files: Default::default(),
             sessions,
         })
     }
@@ -163,6 +170,7 @@ pub async fn run(context: Arc<Context>, stop: CancellationToken) {
             watch::control::<LabImage>(context.clone(), scope.clone(), stop.clone()).boxed(),
             watch::control::<LabNetwork>(context.clone(), scope.clone(), stop.clone()).boxed(),
             watch::control::<LabNode>(context.clone(), scope.clone(), stop.clone()).boxed(),
+            watch::control::<LabSnapshot>(context.clone(), scope.clone(), stop.clone()).boxed(),
         ]);
         tokio::spawn(watch::secrets(context.clone(), scope));
     }

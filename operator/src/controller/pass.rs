@@ -1,14 +1,16 @@
 //! One pass over one object, and its access to the object's namespace.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::api::{Patch, PatchParams};
 use kube::runtime::events::{Event, EventType};
 use kube::{Api, ResourceExt};
-use lab_api::CLUSTER_LABEL;
-use lab_api::status::{HasSummary, READY, STALLED};
+use lab_api::status::{HasSummary, READY, RECONCILING, STALLED};
+use lab_api::{CLUSTER_LABEL, SEEN_ANNOTATION, TAKEOVER_ANNOTATION};
 use serde::Serialize;
 use serde_json::json;
 
@@ -16,6 +18,7 @@ use super::secrets::Secrets;
 use super::{Context, MANAGER, Object, Scope};
 use crate::halt::{Halt, Result};
 use crate::hypervisor::Owner;
+use crate::turns::Turn;
 use crate::wake::Key;
 
 pub struct Pass {
@@ -25,7 +28,26 @@ pub struct Pass {
     /// The LabCluster that the object is, or belongs to.
     pub cluster: Option<String>,
     pub as_owner: OwnerReference,
+    /// The object is a copy of one that an operator has worked on.
+    pub is_from_backup: bool,
+    pub may_take_over: bool,
     reference: ObjectReference,
+    next_pass: Mutex<Option<Duration>>,
+    is_moving_memory: AtomicBool,
+}
+
+/// An annotation that switches something on.
+pub fn is_set(object: &impl ResourceExt, annotation: &str) -> bool {
+    object.annotations().get(annotation).is_some_and(|value| value != "false")
+}
+
+/// The uid that an object had when it was first seen under its present name.
+pub fn first_uid<K: Object>(object: &K) -> Option<&str> {
+    object.annotations().get(SEEN_ANNOTATION)?.strip_prefix(&seen_prefix(object))
+}
+
+pub fn seen_prefix<K: Object>(object: &K) -> String {
+    format!("{}/{}/", object.namespace().unwrap_or_default(), object.name_any())
 }
 
 impl Pass {
@@ -36,9 +58,41 @@ impl Pass {
             generation: object.meta().generation.unwrap_or_default(),
             cluster: if is_cluster { Some(key.name.clone()) } else { object.labels().get(CLUSTER_LABEL).cloned() },
             as_owner: object.owner_ref(&()).unwrap_or_default(),
+            is_from_backup: first_uid(object).is_some_and(|first| Some(first) != object.meta().uid.as_deref()),
+            may_take_over: is_set(object, TAKEOVER_ANNOTATION),
             reference: object.object_ref(&()),
+            next_pass: Mutex::default(),
+            is_moving_memory: AtomicBool::new(false),
             key,
         }
+    }
+
+    /// Has the next pass come no later than this, however this one ends.
+    pub fn again_within(&self, delay: Duration) {
+        let mut next = crate::lock(&self.next_pass);
+        *next = Some(next.map_or(delay, |next| next.min(delay)));
+    }
+
+    pub fn next_pass(&self, usual: Duration) -> Duration {
+        crate::lock(&self.next_pass).map_or(usual, |next| next.min(usual))
+    }
+
+    /// Lifts the pass's time limit: saving and loading memory takes as long as the host's disks need.
+    pub fn allow_any_time(&self) {
+        self.is_moving_memory.store(true, Relaxed);
+    }
+
+    pub fn has_time_limit(&self) -> bool {
+        !self.is_moving_memory.load(Relaxed)
+    }
+
+    /// Keeps other objects' own passes out, for work on several VMs at once. A LabCluster is taken before its LabNodes.
+    pub async fn hold_passes<K: Object>(&self, names: &[String]) -> Vec<Turn> {
+        let mut turns = Vec::new();
+        for name in names.iter().collect::<std::collections::BTreeSet<_>>() {
+            turns.push(self.context.passes.take(format!("{:?}", self.key_of::<K>(name))).await);
+        }
+        turns
     }
 
     pub fn api<K: Object>(&self) -> Api<K> {
@@ -62,9 +116,24 @@ impl Pass {
     /// Creates or updates an object that this one controls. Our own labels and annotations are not passed on: Argo CD
     /// would take the child for part of its application, and prune it.
     pub async fn put_child<K: Object>(&self, name: &str, labels: &[(&str, &str)], spec: &impl Serialize) -> Result<K> {
+        self.put_heir(name, labels, false, spec).await
+    }
+
+    /// With `takes_over`, the child adopts what another manager made for it.
+    pub async fn put_heir<K: Object>(
+        &self,
+        name: &str,
+        labels: &[(&str, &str)],
+        takes_over: bool,
+        spec: &impl Serialize,
+    ) -> Result<K> {
         let owner = OwnerReference { controller: Some(true), ..self.as_owner.clone() };
         let labels: serde_json::Value = labels.iter().copied().collect();
-        self.apply(MANAGER, name, json!({"labels": labels, "ownerReferences": [owner]}), spec).await
+        let mut metadata = json!({"labels": labels, "ownerReferences": [owner]});
+        if takes_over {
+            metadata["annotations"] = json!({TAKEOVER_ANNOTATION: "true"});
+        }
+        self.apply(MANAGER, name, metadata, spec).await
     }
 
     pub async fn apply<K: Object>(
@@ -93,15 +162,19 @@ impl Pass {
             .any(|owner| (&owner.kind, &owner.name) == (&self.as_owner.kind, &self.as_owner.name))
     }
 
-    /// After a backup is restored, owner references name a cluster that has a new uid now, and the garbage collector
+    /// After a backup is restored, owner references name a cluster that is absent or has a new uid, and the garbage collector
     /// deletes its children. They leave what is on the host; the cluster makes them again, and they find it there.
     pub async fn is_collected_by_mistake(&self, object: &impl ResourceExt) -> Result<bool> {
         let Some(name) = &self.cluster else { return Ok(false) };
-        let Some(cluster) = self.api::<lab_api::LabCluster>().get_metadata_opt(name).await? else { return Ok(false) };
+        let cluster = self
+            .api::<lab_api::LabCluster>()
+            .get_metadata_opt(name)
+            .await?
+            .map(|found| found.metadata)
+            .unwrap_or_default();
         let mut references = object.owner_references().iter().filter(|owner| owner.kind == "LabCluster").peekable();
-        let all_stale =
-            references.peek().is_some() && references.all(|owner| Some(&owner.uid) != cluster.metadata.uid.as_ref());
-        Ok(all_stale && cluster.metadata.deletion_timestamp.is_none())
+        let all_stale = references.peek().is_some() && references.all(|owner| Some(&owner.uid) != cluster.uid.as_ref());
+        Ok(all_stale && cluster.deletion_timestamp.is_none())
     }
 
     /// Deletes the children that match a label selector, and succeeds once they are gone.
@@ -166,8 +239,9 @@ pub fn readiness_of<K: Object + HasSummary>(object: &K) -> Result<()> {
         Some((_, ready)) if ready.status == "True" => return Ok(()),
         Some((summary, ready)) if summary.is_true(STALLED) => Halt::stalled(&ready.reason, &ready.message),
         Some((_, ready)) if ready.status == "Unknown" => Halt::following("WaitingForPausedObject", "it is paused"),
+        Some((summary, ready)) if !summary.is_true(RECONCILING) => Halt::resting(&ready.reason, &ready.message),
         Some((_, ready)) => Halt::following(&ready.reason, &ready.message),
-        None => Halt::waiting("Pending", "waiting for its first report", std::time::Duration::from_secs(300)).brief(),
+        None => Halt::waiting("Pending", "waiting for its first report", Duration::from_secs(300)).brief(),
     };
     Err(halt.about(subject(object)))
 }
@@ -178,7 +252,7 @@ pub fn deletion_of<K: Object + HasSummary>(object: &K) -> Halt {
         Some((summary, ready)) if summary.is_true(STALLED) || ready.status == "Unknown" => {
             Halt::stalled("DeletionBlocked", &ready.message)
         }
-        _ => Halt::waiting("Deleting", "waiting for its removal", std::time::Duration::from_secs(300))
+        _ => Halt::waiting("Deleting", "waiting for its removal", Duration::from_secs(300))
             .advise("Look at its finalizers"),
     };
     halt.about(subject(object))

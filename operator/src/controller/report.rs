@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use lab_api::PAUSED_ANNOTATION;
 use lab_api::status::{READY, RECONCILING, STALLED, Summary};
 
@@ -25,6 +24,8 @@ const FAILURE_PATIENCE: Duration = Duration::from_secs(120);
 /// A failure that is gone within this time is never shown.
 const UNREPORTED_FAILURE: Duration = Duration::from_secs(2);
 const MAX_MESSAGE: usize = 1000;
+/// Work that may begin with no edit, and that says more than "Degraded".
+const PLANNED_PHASES: [&str; 2] = ["Replacing", "Hibernating"];
 
 pub enum Outcome {
     Settled(Settled),
@@ -42,7 +43,7 @@ impl Outcome {
     }
 
     pub fn is_trouble(&self) -> bool {
-        self.halt().is_some_and(|halt| !matches!(halt.class, Class::Waiting { .. }))
+        self.halt().is_some_and(|halt| matches!(halt.class, Class::Stalled | Class::Failed))
     }
 
     pub fn label(&self) -> &'static str {
@@ -52,6 +53,7 @@ impl Outcome {
             (_, Some(Class::Waiting { .. })) => "waiting",
             (_, Some(Class::Stalled)) => "stalled",
             (_, Some(Class::Failed)) => "failed",
+            (_, Some(Class::Resting)) => "resting",
         }
     }
 }
@@ -95,6 +97,7 @@ impl Histories {
             _ if keep_status => Duration::from_secs(3),
             Class::Waiting { .. } => halt.recheck.unwrap_or(RECHECK_WAIT),
             Class::Stalled => halt.recheck.unwrap_or(RECHECK_STALL),
+            Class::Resting => RESYNC,
         };
         stall_if_overdue(halt, lasted);
         Verdict { outcome, keep_status, again_in }
@@ -128,7 +131,7 @@ fn stall_if_overdue(halt: &mut Halt, lasted: Duration) {
     let patience = match halt.class {
         Class::Waiting { patience } => patience,
         Class::Failed => Some(FAILURE_PATIENCE),
-        Class::Stalled => None,
+        Class::Stalled | Class::Resting => None,
     };
     if let Some(patience) = patience.filter(|patience| lasted > *patience) {
         let advice = halt.advice.take().map(|advice| format!(". {advice}")).unwrap_or_default();
@@ -140,7 +143,7 @@ fn stall_if_overdue(halt: &mut Halt, lasted: Duration) {
 /// Keeps the time of the last transition unless `status` changes.
 pub fn set_condition(summary: &mut Summary, name: &str, status: &str, reason: &str, message: &str, generation: i64) {
     let same = summary.condition(name).filter(|old| old.status == status);
-    let now = || Time(Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default());
+    let now = || crate::time_at(crate::now());
     let condition = Condition {
         type_: name.into(),
         status: status.into(),
@@ -155,12 +158,13 @@ pub fn set_condition(summary: &mut Summary, name: &str, status: &str, reason: &s
     }
 }
 
-/// Exactly one of Ready, Reconciling and Stalled is true, unless the object is paused.
+/// Exactly one of Ready, Reconciling and Stalled is true, unless the object is paused, or off as it should be.
 pub fn summarize(summary: &mut Summary, before: &Summary, outcome: &Outcome, generation: i64) {
     let paused = format!("nothing is done, not even deletion, until the annotation {PAUSED_ANNOTATION} is removed");
     let (true_one, reason, message) = match outcome {
         Outcome::Settled(settled) => (READY, settled.reason, &settled.message),
         Outcome::Paused => ("", "Paused", &paused),
+        Outcome::Halted(halt) if halt.is_resting() => ("", halt.reason.as_str(), &halt.message),
         Outcome::Halted(halt) | Outcome::Deleting(halt) => {
             (if halt.is_stalled() { STALLED } else { RECONCILING }, halt.reason.as_str(), &halt.message)
         }
@@ -168,7 +172,7 @@ pub fn summarize(summary: &mut Summary, before: &Summary, outcome: &Outcome, gen
     for name in [READY, RECONCILING, STALLED] {
         let status = match name {
             _ if name == true_one => "True",
-            READY if true_one.is_empty() => "Unknown",
+            READY if matches!(outcome, Outcome::Paused) => "Unknown",
             _ => "False",
         };
         let told = name == READY || name == true_one;
@@ -189,7 +193,12 @@ pub fn summarize(summary: &mut Summary, before: &Summary, outcome: &Outcome, gen
         Outcome::Paused => "Paused",
         Outcome::Deleting(_) => "Deleting",
         Outcome::Halted(halt) if halt.is_stalled() => "Stalled",
-        Outcome::Halted(_) if had_been_ready => "Degraded",
+        Outcome::Halted(halt) if halt.is_resting() => summary.phase.as_deref().unwrap_or(&halt.reason),
+        Outcome::Halted(_)
+            if had_been_ready && !summary.phase.as_deref().is_some_and(|phase| PLANNED_PHASES.contains(&phase)) =>
+        {
+            "Degraded"
+        }
         Outcome::Halted(_) => summary.phase.as_deref().unwrap_or("Pending"),
     };
     summary.phase = Some(phase.into());
@@ -223,6 +232,7 @@ mod tests {
             (Outcome::Halted(Halt::stalled("NoDNS", "")), "Stalled", vec![STALLED]),
             (Outcome::Deleting(Halt::following("Deleting", "")), "Deleting", vec![RECONCILING]),
             (Outcome::Settled(Settled::new("Fine", "")), "Ready", vec![READY]),
+            (Outcome::Halted(Halt::resting("Stopped", "")), "Stopped", vec![]),
             (Outcome::Paused, "Paused", vec![]),
         ] {
             let summary = after(&ready(), outcome);

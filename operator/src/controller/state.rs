@@ -1,6 +1,7 @@
 //! Choices that are made once. They go into a versioned Secret before they are acted on, so wiping a status is harmless.
 
 use k8s_openapi::api::core::v1::Secret;
+use lab_api::{SEEN_ANNOTATION, TAKEOVER_ANNOTATION};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +35,8 @@ pub trait Stored: Serialize + DeserializeOwned {
 
 pub struct State<T> {
     pub data: T,
+    /// The name of the object that it belongs to.
+    object: String,
     header: Header,
     secret: Option<Secret>,
 }
@@ -41,12 +44,16 @@ pub struct State<T> {
 impl<T: Stored> State<T> {
     /// Nothing is stored until `save`.
     pub fn new(pass: &Pass, data: T) -> Result<Self> {
-        let header = Header {
-            version: FORMAT_VERSION,
-            id: crate::pki::random_hex(ID_DIGITS)?,
-            manager: pass.context.manager_id.clone(),
-        };
-        Ok(Self { data, header, secret: None })
+        Self::new_for(pass, &pass.key.name, data)
+    }
+
+    pub fn new_for(pass: &Pass, object: &str, data: T) -> Result<Self> {
+        Ok(Self::with_id(pass, object, crate::pki::random_hex(ID_DIGITS)?, data))
+    }
+
+    pub fn with_id(pass: &Pass, object: &str, id: String, data: T) -> Self {
+        let header = Header { version: FORMAT_VERSION, id, manager: pass.context.manager_id.clone() };
+        Self { data, object: object.into(), header, secret: None }
     }
 
     pub async fn load(pass: &Pass) -> Result<Option<Self>> {
@@ -58,7 +65,7 @@ impl<T: Stored> State<T> {
         let Some(secret) = pass.secrets().get(&name).await? else { return Ok(None) };
         let (header, data) = parse(&text_of(&secret, KEY).unwrap_or_default())
             .map_err(|problem| Halt::stalled("StateUnreadable", format!("the Secret {name} {problem}")))?;
-        Ok(Some(Self { data, header, secret: Some(secret) }))
+        Ok(Some(Self { data, object: object.into(), header, secret: Some(secret) }))
     }
 
     /// Like `load`, but refuses state that another management cluster wrote, as in a restored backup.
@@ -71,8 +78,8 @@ impl<T: Stored> State<T> {
             Some(state) if state.header.manager != pass.context.manager_id => {
                 let theirs = crate::shorten(&state.header.manager, 63);
                 let message = format!(
-                    "its VMs belong to the management cluster {theirs}, and are left alone. If that cluster is gone, run \
-                     this operator with --manager-id {theirs}"
+                    "it belongs to the management cluster {theirs}, and is left alone. To adopt it, set the annotation \
+ {TAKEOVER_ANNOTATION}=true on it, or on its LabCluster"
                 );
                 Err(Halt::stalled("ManagedElsewhere", message))
             }
@@ -80,8 +87,38 @@ impl<T: Stored> State<T> {
         }
     }
 
+    /// The state to work from. It is another manager's only if the object may take that over, and absent only if the
+    /// object is new: the Secret of one from a backup may be yet to come, and must find its name free.
+    pub async fn open(pass: &Pass) -> Result<Option<Self>> {
+        let state = if pass.may_take_over { Self::load(pass).await? } else { Self::load_own(pass).await? };
+        if state.is_none() && (pass.is_from_backup || pass.may_take_over) {
+            let message = format!(
+                "it comes from a backup, but its Secret {} is missing, so nothing is touched. Restore the Secret. To start \
+ anew with empty disks, remove the annotations {SEEN_ANNOTATION} and {TAKEOVER_ANNOTATION}",
+                T::secret_name(&pass.key.name)
+            );
+            return Err(Halt::stalled("StateLost", message));
+        }
+        Ok(state)
+    }
+
+    /// The marks that the libvirt objects have until they are taken over.
+    pub fn former_owner(&self, pass: &Pass) -> Option<Owner> {
+        (self.header.manager != pass.context.manager_id)
+            .then(|| Owner { manager: self.header.manager.clone(), ..self.owner(pass) })
+    }
+
+    /// Call it once the libvirt objects carry our marks.
+    pub async fn take_over(&mut self, pass: &Pass) -> Result<()> {
+        let former = std::mem::replace(&mut self.header.manager, pass.context.manager_id.clone());
+        self.save(pass).await?;
+        pass.event(false, "TakenOver", &format!("adopted from the management cluster {}", crate::shorten(&former, 63)))
+            .await;
+        Ok(())
+    }
+
     pub fn owner(&self, pass: &Pass) -> Owner {
-        pass.owner(&self.header.id)
+        Owner { name: self.object.clone(), ..pass.owner(&self.header.id) }
     }
 
     /// Writes only if something changed.
@@ -90,7 +127,7 @@ impl<T: Stored> State<T> {
             .map_err(|error| Halt::failed("StateUnreadable", error))?;
         let saved = pass
             .secrets()
-            .write(&T::secret_name(&pass.key.name), self.secret.as_ref(), Content::of([(KEY, &text)]))
+            .write(&T::secret_name(&self.object), self.secret.as_ref(), Content::of([(KEY, &text)]))
             .await?;
         self.secret = Some(saved);
         Ok(())

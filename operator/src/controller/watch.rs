@@ -35,7 +35,10 @@ pub async fn control<K: Reconcile>(context: Arc<Context>, scope: Option<String>,
         .inspect_err(move |error| tracing::warn!(kind = %warn_kind, error = root_cause(error), "cannot watch; are the CRDs installed?"))
         .reflect(writer)
         .inspect_ok(move |event| {
-            if let Event::Delete(object) = event {
+            if let Event::Apply(object) = event {
+notify.waker.note_generation(key_of(object), object.metadata.generation.unwrap_or_default());
+}
+if let Event::Delete(object) = event {
                 notify.forget(&key_of(object));
             }
             if let Event::Apply(object) | Event::InitApply(object) | Event::Delete(object) = event {

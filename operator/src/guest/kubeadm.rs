@@ -15,7 +15,8 @@ use super::step::Files;
 use super::{patience, windows};
 use crate::pki::{ClusterKeys, Token};
 use crate::plan::cluster::{Chosen, Pool, Wanted};
-use crate::plan::members::Member;
+use crate::plan::roster::Member;
+use crate::workload::kubeconfig::FORK_DOMAIN;
 
 const API_VERSION: &str = "kubeadm.k8s.io/v1beta4";
 const PATCHES: &str = "patches";
@@ -70,6 +71,55 @@ fn documents(documents: &[Value]) -> Vec<u8> {
     documents.iter().map(|document| format!("---\n{document:#}\n")).collect::<String>().into_bytes()
 }
 
+/// Under emulation, kubeadm's probes take a good part of the CPU, and then kill what they have slowed down.
+fn patches(version: KubernetesVersion, emulated: bool) -> Files {
+    let patient = json!({"periodSeconds": 30, "timeoutSeconds": 30, "failureThreshold": 10});
+    // The scheduler has had a readiness probe since 1.32.
+    let components = [
+        ("etcd", true),
+        ("kube-apiserver", true),
+        ("kube-controller-manager", false),
+        ("kube-scheduler", version.minor >= 32),
+    ];
+    let patch = |(name, has_readiness): (&str, bool)| {
+        let mut container = json!({"name": name, "livenessProbe": patient});
+        if has_readiness {
+            container["readinessProbe"] = patient.clone();
+        }
+        (format!("{PATCHES}_{name}.json"), json!({"spec": {"containers": [container]}}).to_string().into())
+    };
+    components.into_iter().filter(|_| emulated).map(patch).collect()
+}
+
+fn timeouts(emulated: bool) -> Value {
+    let minutes = |minutes| format!("{}s", patience(minutes, emulated).as_secs());
+    json!({
+        "controlPlaneComponentHealthCheck": minutes(4),
+        "kubeletHealthCheck": minutes(2),
+        "kubernetesAPICall": minutes(1),
+        "etcdAPICall": minutes(2),
+        "tlsBootstrap": minutes(2),
+        "discovery": minutes(1),
+        "upgradeManifests": minutes(5),
+    })
+}
+
+/// The inputs of `kubeadm upgrade`, for a step that runs in `directory`.
+pub fn upgrade_files(version: KubernetesVersion, emulated: bool, directory: &str) -> Files {
+    let patches_at = emulated.then(|| json!({"directory": format!("{directory}/{PATCHES}")}));
+    let configuration = without_nulls(json!({
+        "apiVersion": API_VERSION,
+        "kind": "UpgradeConfiguration",
+        // That check gives a Job 15 seconds, and the operator has checked the nodes itself.
+        "apply": {"kubernetesVersion": format!("v{version}"), "ignorePreflightErrors": ["CreateJob"], "patches": patches_at},
+        "node": {"patches": patches_at},
+        "timeouts": timeouts(emulated),
+    }));
+    let mut files = files_of(&patches(version, emulated));
+    files.insert("upgrade.yaml".into(), documents(&[configuration]));
+    files
+}
+
 /// One node's view of its cluster.
 pub struct Bootstrap<'a> {
     pub wanted: &'a Wanted,
@@ -94,7 +144,7 @@ impl Bootstrap<'_> {
 
     /// With these eight in place, a control plane joins with no uploaded certificates.
     fn control_plane_files(&self) -> Files {
-        let (keys, mut secret) = (self.keys, self.patches());
+        let (keys, mut secret) = (self.keys, patches(self.version(), self.emulated));
         for (public, private, pair) in [
             ("ca.crt", "ca.key", &keys.ca),
             ("etcd_ca.crt", "etcd_ca.key", &keys.etcd),
@@ -107,24 +157,8 @@ impl Bootstrap<'_> {
         secret
     }
 
-    /// Under emulation, kubeadm's probes take a good part of the CPU, and then kill what they have slowed down.
-    fn patches(&self) -> Files {
-        let patient = json!({"periodSeconds": 30, "timeoutSeconds": 30, "failureThreshold": 10});
-        // The scheduler has had a readiness probe since 1.32.
-        let components = [
-            ("etcd", true),
-            ("kube-apiserver", true),
-            ("kube-controller-manager", false),
-            ("kube-scheduler", self.chosen.version.minor >= 32),
-        ];
-        let patch = |(name, has_readiness): (&str, bool)| {
-            let mut container = json!({"name": name, "livenessProbe": patient});
-            if has_readiness {
-                container["readinessProbe"] = patient.clone();
-            }
-            (format!("{PATCHES}_{name}.json"), json!({"spec": {"containers": [container]}}).to_string().into())
-        };
-        components.into_iter().filter(|_| self.emulated).map(patch).collect()
+    fn version(&self) -> KubernetesVersion {
+        self.member.version().unwrap_or(self.chosen.version)
     }
 
     pub fn join_secret(&self, token: &Token) -> Files {
@@ -139,7 +173,7 @@ impl Bootstrap<'_> {
 
     fn windows_join(&self, token: &Token) -> Files {
         windows::join_files(&windows::Join {
-            node_name: &self.member.name,
+            node_name: &self.member.node,
             endpoint: &self.chosen.endpoint.to_string(),
             ca_pem: &self.keys.ca.public,
             token: token.value.expose_secret(),
@@ -168,7 +202,7 @@ impl Bootstrap<'_> {
             "kind": "JoinConfiguration",
             "discovery": {"file": {"kubeConfigPath": "discovery.conf"}, "tlsBootstrapToken": token.value.expose_secret()},
             "nodeRegistration": self.registration(),
-            "timeouts": self.timeouts(),
+            "timeouts": timeouts(self.emulated),
         });
         let mut files = Files::new();
         if self.member.is_control_plane() {
@@ -193,7 +227,7 @@ impl Bootstrap<'_> {
             "bootstrapTokens": [{"ttl": "1s"}],
             "localAPIEndpoint": {"advertiseAddress": self.address, "bindPort": API_PORT},
             "nodeRegistration": self.registration(),
-            "timeouts": self.timeouts(),
+            "timeouts": timeouts(self.emulated),
         }))
     }
 
@@ -201,22 +235,10 @@ impl Bootstrap<'_> {
         // Without a pinned address, the kubelet or the CNI may take the API's for the node's own.
         let node_ip = Vec::from_iter(self.address.map(|address| ("node-ip", address.to_string())));
         json!({
-            "name": self.member.name,
+            "name": self.member.node,
             "criSocket": "unix:///run/containerd/containerd.sock",
             "taints": self.pool.taints,
             "kubeletExtraArgs": arguments(&node_ip, &self.wanted.kubeadm.kubelet.extra_args),
-        })
-    }
-
-    fn timeouts(&self) -> Value {
-        let minutes = |minutes| format!("{}s", patience(minutes, self.emulated).as_secs());
-        json!({
-            "controlPlaneComponentHealthCheck": minutes(4),
-            "kubeletHealthCheck": minutes(2),
-            "kubernetesAPICall": minutes(1),
-            "etcdAPICall": minutes(2),
-            "tlsBootstrap": minutes(2),
-            "discovery": minutes(1),
         })
     }
 
@@ -241,7 +263,7 @@ impl Bootstrap<'_> {
             // The planner has given each node its pod subnet, and the operator writes that to the Node.
             controller_manager.push(("allocate-node-cidrs", "false".into()));
         }
-        let mut names = vec!["localhost".into(), "127.0.0.1".into()];
+        let mut names = vec!["localhost".into(), "127.0.0.1".into(), format!("*.{FORK_DOMAIN}")];
         names.extend(
             self.chosen
                 .lan
@@ -251,7 +273,7 @@ impl Bootstrap<'_> {
         );
         names.extend(kubeadm.cert_sans.iter().cloned());
 
-        let mut cluster = image_configuration(self.chosen.version, &wanted.mirrors, kubeadm);
+        let mut cluster = image_configuration(self.version(), &wanted.mirrors, kubeadm);
         cluster["clusterName"] = json!(wanted.name);
         cluster["controlPlaneEndpoint"] = json!(self.chosen.endpoint.to_string());
         // Like the CAs. Making a dozen RSA keys takes a slow guest most of a minute.
@@ -262,7 +284,10 @@ impl Bootstrap<'_> {
         cluster["controllerManager"] =
             json!({"extraArgs": arguments(&controller_manager, &kubeadm.controller_manager.extra_args)});
         cluster["scheduler"] = json!({"extraArgs": arguments(&elected, &kubeadm.scheduler.extra_args)});
-        cluster["etcd"]["local"]["extraArgs"] = arguments(&[], &kubeadm.etcd.extra_args);
+        // At etcd's usual pace, emulated members spend their time on heartbeats, and on elections when one is late.
+        let unhurried = [("heartbeat-interval", "500".into()), ("election-timeout", "5000".into())];
+        cluster["etcd"]["local"]["extraArgs"] =
+            arguments(if self.emulated { &unhurried } else { &[] }, &kubeadm.etcd.extra_args);
         cluster
     }
 

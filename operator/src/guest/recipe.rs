@@ -2,8 +2,8 @@
 
 use lab_api::guest::Mirrors;
 use lab_api::machine::Interface;
-use lab_api::node::{Bridge, LabNodeSpec, NodeKubernetes, Role};
-use lab_api::value::{Address, Invalid};
+use lab_api::node::{Bridge, Egress, LabNodeSpec, NodeKubernetes, Role};
+use lab_api::value::{Address, Invalid, KubernetesVersion, Version};
 use serde_json::json;
 
 use super::step::{Files, Step};
@@ -11,6 +11,13 @@ use super::{kubeadm, patience};
 
 macro_rules! scripts {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("scripts/", $name)))),*] };
+}
+
+/// A script with all that it needs to install packages and images.
+macro_rules! installing {
+    ($name:literal) => {
+        scripts!($name, "lib.sh", "packages.sh", "system.sh", "apt.sh", "dnf.sh", "containerd.sh")
+    };
 }
 
 fn files<const N: usize>(entries: [(&str, String); N]) -> Files {
@@ -26,6 +33,8 @@ pub struct Circumstances {
     pub grown_disk: Option<u64>,
     /// Lines for /etc/hosts, for a guest without DNS.
     pub hosts: Option<String>,
+    /// The MAC address of a member's spare interface.
+    pub spare: Option<String>,
 }
 
 /// The steps before kubeadm, in order.
@@ -40,7 +49,19 @@ pub fn preparation(spec: &LabNodeSpec, circumstances: Circumstances) -> Result<V
         timeout: patience(minutes, emulated),
     };
     let mut steps = Vec::new();
-    // First, so that the user's own cloud-init has the names too.
+    let egress = spec.kubernetes.as_ref().and_then(|node| node.egress.as_ref()).zip(circumstances.spare);
+    if let Some(((egress, mac), first)) = egress.zip(spec.machine.interfaces.first()) {
+        let scripts = scripts!("egress.sh", "egress-up.sh", "labcluster-egress.service");
+        steps.push(step(
+            "egress",
+            "Booting",
+            "opening the fork's way out",
+            scripts,
+            egress_inputs(egress, mac, first)?,
+            2,
+        ));
+    }
+    // Early, so that the user's own cloud-init has the names too.
     if let Some(hosts) = circumstances.hosts {
         steps.push(step(
             "names",
@@ -70,13 +91,13 @@ pub fn preparation(spec: &LabNodeSpec, circumstances: Circumstances) -> Result<V
     let Some(node) = &spec.kubernetes else { return Ok(steps) };
 
     if !circumstances.joined {
-        let scripts = scripts!("prepare.sh", "lib.sh", "system.sh", "apt.sh", "dnf.sh", "containerd.sh");
+        let scripts = installing!("prepare.sh");
         steps.push(step(
             "prepare",
             "Preparing",
             "preparing containerd and Kubernetes",
             scripts,
-            prepare_inputs(node, emulated)?,
+            install_inputs(node, &node.version, emulated)?,
             30,
         ));
     }
@@ -106,8 +127,8 @@ pub fn preparation(spec: &LabNodeSpec, circumstances: Circumstances) -> Result<V
 /// `kubeadm init` or `kubeadm join`, from the data of the node's bootstrap Secret.
 pub fn bootstrap(secret: &Files, emulated: bool) -> Step {
     let mut inputs = kubeadm::files_of(secret);
+    inputs.extend(files([("patience", patience(4, emulated).as_secs().to_string())]));
     if secret.get(kubeadm::ACTION).is_some_and(|action| action == b"init") {
-        inputs.extend(files([("patience", patience(4, emulated).as_secs().to_string())]));
         let scripts = scripts!("init.sh", "lib.sh", "bootstrap.sh");
         Step {
             name: "init",
@@ -118,22 +139,58 @@ pub fn bootstrap(secret: &Files, emulated: bool) -> Step {
             timeout: patience(12, emulated),
         }
     } else {
-        let scripts = scripts!("join.sh", "bootstrap.sh");
+        let scripts = scripts!("join.sh", "lib.sh", "bootstrap.sh");
         Step {
             name: "join",
             reason: "Joining",
             doing: "running kubeadm join",
             scripts,
             inputs,
-            timeout: patience(5, emulated),
+            timeout: patience(10, emulated),
         }
+    }
+}
+
+/// The steps that take a node in its cluster from the version that it `has` to what its spec says.
+pub fn upgrade(node: &NodeKubernetes, has: KubernetesVersion, emulated: bool) -> Result<Vec<Step>, Invalid> {
+    let version = node.version.parse("spec.kubernetes.version")?;
+    let step = |name, doing, scripts, inputs| Step {
+        name,
+        reason: "Upgrading",
+        doing,
+        scripts,
+        inputs,
+        timeout: patience(30, emulated),
+    };
+    let fetch = |version| {
+        let inputs = install_inputs(node, version, emulated)?;
+        Ok(step("fetch", "fetching the new kubeadm and images", installing!("fetch.sh"), inputs))
+    };
+    if version <= has {
+        return node.next_version.iter().map(fetch).collect();
+    }
+    let mut inputs = install_inputs(node, &node.version, emulated)?;
+    inputs.extend(kubeadm::upgrade_files(version, emulated, "/run/labcluster/upgrade"));
+    inputs.extend(files([("command", if node.leads_upgrade == Some(true) { "apply" } else { "node" }.into())]));
+    Ok(vec![fetch(&node.version)?, step("upgrade", "running kubeadm upgrade", installing!("upgrade.sh"), inputs)])
+}
+
+/// Renews a control plane's certificates, once for each date on which they would have expired.
+pub fn renewal(expiry: i64, emulated: bool) -> Step {
+    Step {
+        name: "renew",
+        reason: "Renewing",
+        doing: "renewing the control plane's certificates",
+        scripts: scripts!("renew.sh", "lib.sh"),
+        inputs: files([("expiry", expiry.to_string())]),
+        timeout: patience(5, emulated),
     }
 }
 
 pub const BOOTSTRAP_STEPS: [&str; 2] = ["init", "join"];
 
-fn prepare_inputs(node: &NodeKubernetes, emulated: bool) -> Result<Files, Invalid> {
-    let version = node.version.parse("spec.kubernetes.version")?;
+fn install_inputs(node: &NodeKubernetes, version: &Version, emulated: bool) -> Result<Files, Invalid> {
+    let version = version.parse("spec.kubernetes.version")?;
     if version.patch.is_none() {
         return Err(Invalid::new("spec.kubernetes.version", "must have a patch number, such as 1.34.3"));
     }
@@ -194,6 +251,19 @@ fn keepalived(address: &Address, interface: &Interface, shared: bool) -> Result<
          virtual_ipaddress {{\n        {address}/32\n    }}\n{tracked}}}\n",
         interface.name
     ))
+}
+
+fn egress_inputs(egress: &Egress, mac: String, first: &Interface) -> Result<Files, Invalid> {
+    let field = "spec.kubernetes.egress";
+    let former = egress.former_gateways.iter().map(|gateway| Ok(format!("{}\n", gateway.parse(field)?)));
+    Ok(files([
+        ("mac", mac),
+        ("address", egress.address.parse(field, 24)?.to_string()),
+        ("gateway", egress.gateway.parse(field)?.to_string()),
+        ("former-gateways", former.collect::<Result<_, Invalid>>()?),
+        ("services", egress.service_cidr.parse(field)?.to_string()),
+        ("first-interface", first.name.to_string()),
+    ]))
 }
 
 fn bridge_inputs(bridge: &Bridge) -> Result<Files, Invalid> {

@@ -137,6 +137,25 @@ impl Session {
         timeout(limit, exchange).await?
     }
 
+    /// The time is read only once the guest is ready for it, because starting a shell can take seconds.
+    pub async fn set_clock(&self) -> Result<(), Error> {
+        let exchange = async {
+            let channel = self.handle.channel_open_session().await?;
+            channel
+                .exec(
+                    true,
+                    r#"echo labcluster-clock; read -r now; date --set "@$now" >/dev/null && echo labcluster-set"#,
+                )
+                .await?;
+            let mut stream = channel.into_stream();
+            skip_past(&mut stream, "labcluster-clock\n").await?;
+            let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
+            stream.write_all(format!("{:.3}\n", now.as_secs_f64()).as_bytes()).await?;
+            skip_past(&mut stream, "labcluster-set\n").await
+        };
+        timeout(COMMAND_TIMEOUT, exchange).await?
+    }
+
     /// A TCP connection to a port on the guest's loopback address.
     pub async fn forward(&self, port: u16) -> Result<ChannelStream<client::Msg>, Error> {
         let open = self.handle.channel_open_direct_tcpip("127.0.0.1", port.into(), "127.0.0.1", 0);
@@ -151,7 +170,7 @@ async fn greet<S: AsyncRead + AsyncWrite + Unpin>(stream: &mut S, nonce: &str) -
     let repeat_hello = async {
         loop {
             writer.write_all(format!("\nlabcluster-hello {nonce}\n").as_bytes()).await?;
-            tokio::time::sleep(Duration::from_secs(1)).await;
+            tokio::time::sleep(Duration::from_millis(500)).await;
         }
     };
     let ready = format!("labcluster-ready {nonce}\n");

@@ -62,8 +62,27 @@ pub async fn wait(session: &Session, name: &'static str) -> Result<(), Error> {
     session.run(&command(&format!("wait {name}")), &[], Duration::from_secs(4 * 3600)).await.map(drop)
 }
 
-pub async fn records(session: &Session) -> Result<Records, Error> {
-    Ok(parse_records(&session.run(&command("status"), &[], COMMAND_TIMEOUT).await?))
+/// What a guest says of itself.
+pub struct Report {
+    pub records: Records,
+    pub boot_id: Option<String>,
+    /// When the API server's certificate expires, in seconds since 1970.
+    pub certificate_expiry: Option<i64>,
+}
+
+pub async fn report(session: &Session) -> Result<Report, Error> {
+    Ok(parse_report(&session.run(&command("status"), &[], COMMAND_TIMEOUT).await?))
+}
+
+pub fn parse_report(output: &[u8]) -> Report {
+    let text = String::from_utf8_lossy(output);
+    let fact = |prefix: &str| text.lines().find_map(|line| line.strip_prefix(prefix));
+    let is_uuid = |id: &&str| id.len() == 36 && id.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+    Report {
+        records: parse_records(output),
+        boot_id: fact("boot ").filter(is_uuid).map(String::from),
+        certificate_expiry: fact("certificate ").and_then(|pem| crate::pki::expiry_of(&pem.replace('|', "\n"))),
+    }
 }
 
 /// Lines that are not records are skipped: a user's shell profile may print anything.

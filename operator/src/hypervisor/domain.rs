@@ -1,13 +1,14 @@
-//! Domains: looking at ours, and making, starting and removing them.
+//! Domains: looking at ours, and making, changing and removing them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use virt::domain::Domain;
 use virt::sys;
 
 use super::error::{Outcome, without_nul};
-use super::owner::Metadata;
+use super::layers::{file_name, stem_of};
+use super::owner::{Metadata, XML_NAMESPACE};
 use super::xml::domain::{Disk, Machine, Nic, Wire};
 use super::{Error, Host, Owner, Result, xml};
 
@@ -23,6 +24,8 @@ pub enum Power {
 #[derive(Clone, Debug)]
 pub struct DomainInfo {
     pub power: Power,
+    /// Whether it is off with its memory saved, and goes on from there at its next start.
+    pub hibernated: bool,
     pub emulated: bool,
     pub nics: Vec<Nic>,
     /// What it has at its next start.
@@ -41,14 +44,14 @@ pub struct Shape {
 }
 
 #[derive(Deserialize)]
-struct Described {
+pub(super) struct Described {
     #[serde(rename = "@type")]
     kind: String,
     #[serde(default)]
     metadata: Metadata,
     memory: Number,
     vcpu: Number,
-    devices: Devices,
+    pub devices: Devices,
 }
 
 #[derive(Deserialize)]
@@ -59,15 +62,16 @@ struct Number {
 
 #[derive(Deserialize, Default)]
 #[serde(default)]
-struct Devices {
-    disk: Vec<Device>,
+pub(super) struct Devices {
+    pub disk: Vec<Device>,
     interface: Vec<Device>,
     graphics: Vec<Attributes>,
 }
 
 #[derive(Deserialize, Default)]
 #[serde(default)]
-struct Device {
+pub(super) struct Device {
+    pub serial: Option<String>,
     mac: Attributes,
     source: Attributes,
     target: Attributes,
@@ -96,13 +100,23 @@ struct Attributes {
     port: String,
 }
 
+impl Device {
+    pub fn name(&self) -> &str {
+        &self.target.dev
+    }
+
+    pub fn path(&self) -> &str {
+        &self.source.file
+    }
+}
+
 impl Described {
     fn shape(&self) -> Shape {
         let disks = self.devices.disk.iter().map(|disk| (disk.source.file.clone(), disk.target.dev.clone()));
         Shape { cpus: self.vcpu.value as u32, memory: self.memory.value * 1024, disks: disks.collect() }
     }
 
-    fn nics(&self) -> Vec<Nic> {
+    pub fn nics(&self) -> Vec<Nic> {
         let nic = |nic: &Device| Nic {
             wire: nic.source.network.clone().map_or_else(|| Wire::Bridge(nic.source.bridge.clone()), Wire::Network),
             mac: nic.mac.address.clone(),
@@ -112,7 +126,7 @@ impl Described {
     }
 }
 
-fn describe_as(domain: &Domain, flags: u32) -> Result<Option<Described>> {
+pub(super) fn describe_as(domain: &Domain, flags: u32) -> Result<Option<Described>> {
     domain.get_xml_desc(flags).if_present("describe a domain")?.as_deref().map(xml::parse).transpose()
 }
 
@@ -122,7 +136,7 @@ fn describe(domain: &Domain) -> Result<Option<Described>> {
 
 impl Host {
     /// Every change goes through here, so a domain under our name but without our metadata is never touched.
-    fn owned_domain(&self, owner: &Owner) -> Result<Option<(Domain, Described)>> {
+    pub(super) fn owned_domain(&self, owner: &Owner) -> Result<Option<(Domain, Described)>> {
         let name = owner.libvirt_name();
         let Some(domain) =
             Domain::lookup_by_name(self.connection(), without_nul(&name)?).if_present("look up a domain")?
@@ -137,7 +151,7 @@ impl Host {
         }
     }
 
-    fn with_domain<T>(
+    pub(super) fn with_domain<T>(
         &self,
         owner: &Owner,
         action: &str,
@@ -160,6 +174,7 @@ impl Host {
         let console = live.as_ref().and_then(|live| live.devices.graphics.first());
         Ok(Some(DomainInfo {
             power,
+            hibernated: power == Power::Off && domain.has_managed_save(0).to("look for saved memory")?,
             emulated: described.kind != "kvm",
             nics: described.nics(),
             defined: described.shape(),
@@ -225,36 +240,46 @@ impl Host {
         Ok(())
     }
 
-    /// With `autostart`, the VM also comes back after the host reboots.
-    pub fn start_domain(&self, owner: &Owner, autostart: bool) -> Result<()> {
-        self.start_pool()?;
-        self.with_domain(owner, "start the VM", |domain| domain.set_autostart(autostart).and_then(|_| domain.create()))
+    /// The volumes that the domains with this start to their names have, or get at their next start.
+    pub(super) fn volumes_of_domains(&self, prefix: &str, except: Option<&str>) -> Result<BTreeSet<String>> {
+        let mut volumes = BTreeSet::new();
+        for domain in self.connection().list_all_domains(0).to("list its domains")? {
+            let name = domain.get_name().to("name a domain")?;
+            if name.starts_with(prefix) && except != Some(&name) {
+                for described in [describe(&domain)?, describe_as(&domain, 0)?].into_iter().flatten() {
+                    volumes.extend(described.devices.disk.iter().map(|disk| file_name(disk.path()).to_owned()));
+                }
+            }
+        }
+        Ok(volumes)
     }
 
-    pub fn resume_domain(&self, owner: &Owner) -> Result<()> {
-        self.with_domain(owner, "resume the VM", Domain::resume)
+    /// Marks another manager's domain as `owner`'s. From then on that manager leaves it alone.
+    pub fn adopt_domain(&self, former: &Owner, owner: &Owner) -> Result<()> {
+        let domain = match self.owned_domain(former) {
+            Ok(Some((domain, _))) => domain,
+            Err(Error::Foreign { .. }) => return self.owned_domain(owner).map(drop),
+            other => return other.map(drop),
+        };
+        let marks = owner.marks(xml::Element::new("labcluster")).to_string();
+        let live = if domain.is_active().to("read a domain's state")? { sys::VIR_DOMAIN_AFFECT_LIVE } else { 0 };
+        let (kind, flags) = (sys::VIR_DOMAIN_METADATA_ELEMENT as i32, sys::VIR_DOMAIN_AFFECT_CONFIG | live);
+        domain
+            .set_metadata(kind, Some(without_nul(&marks)?), Some("lab"), Some(XML_NAMESPACE), flags)
+            .map(drop)
+            .to("adopt the VM")
     }
 
-    pub fn shut_down_domain(&self, owner: &Owner) -> Result<()> {
-        self.with_domain(owner, "shut the VM down", |domain| {
-            domain.shutdown_flags(sys::VIR_DOMAIN_SHUTDOWN_ACPI_POWER_BTN)
-        })
-    }
-
-    pub fn power_off_domain(&self, owner: &Owner) -> Result<()> {
-        // Destroying fails on a domain that has stopped meanwhile, which is just as good.
-        self.with_domain(owner, "power the VM off", |domain| {
-            domain.destroy().or_else(|error| if domain.is_active()? { Err(error) } else { Ok(()) })
-        })
-    }
-
-    /// Removes a VM, its root disk and its seed. The domain goes last, because its metadata is how leftovers are found.
-    pub fn remove_machine(&self, owner: &Owner) -> Result<()> {
+    /// Removes a VM with its root disk, its seed and the disks of `more_stems`. The domain goes last, because its metadata is how leftovers are found.
+    pub fn remove_machine(&self, owner: &Owner, more_stems: &[String]) -> Result<()> {
         let domain = self.owned_domain(owner)?;
         if domain.is_some() {
             self.power_off_domain(owner)?;
         }
-        self.delete_volume(&owner.disk_volume())?;
+        let root = owner.disk_stem();
+        self.release(owner, true, |volume| {
+            stem_of(volume) == root || more_stems.iter().any(|stem| stem == stem_of(volume))
+        })?;
         self.delete_volume(&owner.seed_volume())?;
         let everything = sys::VIR_DOMAIN_UNDEFINE_MANAGED_SAVE
             | sys::VIR_DOMAIN_UNDEFINE_SNAPSHOTS_METADATA

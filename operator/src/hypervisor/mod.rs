@@ -7,8 +7,12 @@ mod channel;
 mod domain;
 mod error;
 mod ffi;
+mod layers;
 mod network;
 mod owner;
+mod power;
+mod save_file;
+mod snapshot;
 mod storage;
 mod transport;
 pub mod xml;
@@ -21,8 +25,10 @@ pub use domain::{DomainInfo, Power};
 pub use error::{Error, Result, Unreachable};
 use error::{Outcome, without_nul};
 use ffi::Connection;
+pub use layers::{first_layer, stem_of};
 pub use network::NetworkInfo;
 pub use owner::Owner;
+pub use snapshot::{Copy, Shelf};
 pub use storage::{Pool, Upload, VolumeInfo};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
@@ -44,6 +50,8 @@ struct Daemon {
     /// Two passes must not both define a pool, or both take the same free subnet.
     pool_lock: Mutex<()>,
     subnet_lock: Mutex<()>,
+    /// Two deletions must not each leave a shared layer to the other.
+    layer_lock: Mutex<()>,
 }
 
 #[derive(Default)]
@@ -111,6 +119,13 @@ impl Host {
         &self.open.connection
     }
 
+    /// The same host on a connection of its own. The daemon serves only five calls of a connection at a time, so calls that
+    /// take seconds must not share one with the rest.
+    fn apart(&self) -> Result<Self> {
+        let open = Open { connection: self.daemon.connect()?, platform: self.open.platform.clone(), number: 0 };
+        Ok(Self { daemon: self.daemon.clone(), open: Arc::new(open), pool: self.pool.clone() })
+    }
+
     pub fn available_memory(&self) -> Result<u64> {
         self.connection().available_memory().to("read the host's memory")
     }
@@ -129,8 +144,19 @@ pub struct Hypervisor {
 
 impl Hypervisor {
     pub fn new(transport: Transport, pool: Pool, acceleration: Acceleration, on_lifecycle: OnLifecycle) -> Self {
-        let (link, pool_lock, subnet_lock) = Default::default();
-        Self { daemon: Arc::new(Daemon { transport, acceleration, on_lifecycle, link, pool_lock, subnet_lock }), pool }
+        let (link, pool_lock, subnet_lock, layer_lock) = Default::default();
+        Self {
+            daemon: Arc::new(Daemon {
+                transport,
+                acceleration,
+                on_lifecycle,
+                link,
+                pool_lock,
+                subnet_lock,
+                layer_lock,
+            }),
+            pool,
+        }
     }
 
     pub fn with_pool(&self, pool: Pool) -> Self {

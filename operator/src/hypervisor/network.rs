@@ -76,6 +76,10 @@ impl Ip {
     }
 }
 
+fn definition(network: &Network) -> Result<String> {
+    network.get_xml_desc(sys::VIR_NETWORK_XML_INACTIVE).to("describe a network")
+}
+
 fn describe(network: &Network) -> Result<Option<NetworkInfo>> {
     let Some(document) = network.get_xml_desc(0).if_present("describe a network")? else { return Ok(None) };
     let described: Described = xml::parse(&document)?;
@@ -101,13 +105,24 @@ impl Host {
         Ok(describe(&network)?.map(|info| (network, info)))
     }
 
+    /// The stored definition tells the owner, because a running network keeps the metadata that it started with.
     fn owned_network(&self, owner: &Owner) -> Result<Option<(Network, NetworkInfo)>> {
-        match self.lookup_network(&owner.libvirt_name())? {
-            Some((_, info)) if info.owner.as_ref() != Some(owner) => {
-                Err(Error::Foreign { kind: "network", name: info.name })
-            }
-            found => Ok(found),
+        let Some((network, info)) = self.lookup_network(&owner.libvirt_name())? else { return Ok(None) };
+        match xml::parse::<Described>(&definition(&network)?)?.metadata.labcluster.as_ref() == Some(owner) {
+            true => Ok(Some((network, info))),
+            false => Err(Error::Foreign { kind: "network", name: info.name }),
         }
+    }
+
+    /// Marks another manager's network as `owner`'s. From then on that manager leaves it alone.
+    pub fn adopt_network(&self, former: &Owner, owner: &Owner) -> Result<()> {
+        let network = match self.owned_network(former) {
+            Ok(Some((network, _))) => network,
+            Err(Error::Foreign { .. }) => return self.owned_network(owner).map(drop),
+            other => return other.map(drop),
+        };
+        let adopted = xml::edit::with_owner(&definition(&network)?, owner)?;
+        Network::define_xml(self.connection(), without_nul(&adopted)?).map(drop).to("adopt the network")
     }
 
     pub fn network(&self, name: &str) -> Result<Option<NetworkInfo>> {

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::xml::Element;
 
 const PREFIX: &str = "lab_";
-const XML_NAMESPACE: &str = "https://labcluster.dev/xmlns/1";
+pub(super) const XML_NAMESPACE: &str = "https://labcluster.dev/xmlns/1";
 const FORMAT_VERSION: u32 = 1;
 
 /// The metadata on each of our domains and networks. It holds no Kubernetes UID, which a restore would change.
@@ -48,8 +48,9 @@ impl Owner {
         parts.next().zip(parts.next())
     }
 
-    pub fn disk_volume(&self) -> String {
-        format!("{}.qcow2", self.libvirt_name())
+    /// What the names of the root disk's layers begin with.
+    pub fn disk_stem(&self) -> String {
+        self.libvirt_name()
     }
 
     pub fn seed_volume(&self) -> String {
@@ -57,8 +58,9 @@ impl Owner {
     }
 
     /// It leaves out the id, so that a new LabNode of the same name finds a disk that was retained.
-    pub fn extra_volume(&self, disk: &str) -> String {
-        format!("{}{}-{disk}.qcow2", self.name_prefix(), &crate::pki::fingerprint([&self.manager])[..12])
+    /// `maker` is the manager that made the VM.
+    pub fn extra_stem(&self, maker: &str, disk: &str) -> String {
+        format!("{}{}-{disk}", self.name_prefix(), &crate::pki::fingerprint([maker])[..12])
     }
 
     /// Within the 15 characters of an interface name.
@@ -67,14 +69,21 @@ impl Owner {
     }
 
     pub(super) fn metadata(&self) -> Element {
-        Element::new("metadata").child(
-            Element::new("lab:labcluster")
-                .set("xmlns:lab", XML_NAMESPACE)
-                .set("version", FORMAT_VERSION)
-                .set("manager", &self.manager)
-                .set("namespace", &self.namespace)
-                .set("name", &self.name)
-                .set("id", &self.id),
-        )
+        Element::new("metadata").child(self.marks(Element::new("lab:labcluster").set("xmlns:lab", XML_NAMESPACE)))
+    }
+
+    pub(super) fn marks(&self, element: Element) -> Element {
+        self.attributes()
+            .into_iter()
+            .fold(element.set("version", FORMAT_VERSION), |element, (name, value)| element.set(name, value))
+    }
+
+    pub(super) fn attributes(&self) -> [(&'static str, &str); 4] {
+        [("manager", &self.manager), ("namespace", &self.namespace), ("name", &self.name), ("id", &self.id)]
+    }
+
+    /// What the names of all of a namespace's objects begin with.
+    pub(super) fn namespace_prefix(&self) -> String {
+        format!("{PREFIX}{}_", self.namespace)
     }
 }

@@ -28,6 +28,8 @@ pub struct VolumeInfo {
     pub path: String,
     /// The size that a guest would see.
     pub capacity: u64,
+    /// The space that it takes.
+    pub allocation: u64,
     pub backing_path: Option<String>,
     pub modified: Option<SystemTime>,
 }
@@ -36,6 +38,7 @@ pub struct VolumeInfo {
 #[serde(default, rename_all = "camelCase")]
 struct Described {
     capacity: Amount,
+    allocation: Amount,
     target: Target,
     backing_store: Option<Target>,
 }
@@ -133,11 +136,12 @@ impl Host {
         let Some(document) = volume.get_xml_desc(0).if_present(format!("describe the volume {name}"))? else {
             return Ok(None);
         };
-        let Described { capacity, target, backing_store } = xml::parse(&document)?;
+        let Described { capacity, allocation, target, backing_store } = xml::parse(&document)?;
         let since_epoch = target.timestamps.and_then(|times| Duration::try_from_secs_f64(times.mtime?).ok());
         Ok(Some(VolumeInfo {
             path: target.path,
             capacity: capacity.bytes,
+            allocation: allocation.bytes,
             backing_path: backing_store.map(|backing| backing.path),
             modified: since_epoch.and_then(|since| SystemTime::UNIX_EPOCH.checked_add(since)),
         }))
@@ -165,12 +169,21 @@ impl Host {
 
     /// Copies an overlay and all that is under it into one new volume. It takes as long as the copy.
     pub fn flatten_volume(&self, overlay: &str, name: &str) -> Result<()> {
-        let action = format!("copy {overlay} to {name}");
-        let (Some(source), Some(info)) = (self.lookup_volume(overlay)?, self.volume(overlay)?) else {
+        self.copy_volume(overlay, name, |capacity| storage::qcow2_volume(name, capacity, None))
+    }
+
+    pub(super) fn copy_raw_volume(&self, source: &str, name: &str) -> Result<()> {
+        self.copy_volume(source, name, |_| storage::empty_volume(name))
+    }
+
+    fn copy_volume(&self, source: &str, name: &str, document: impl FnOnce(u64) -> String) -> Result<()> {
+        let action = format!("copy {source} to {name}");
+        let (Some(source), Some(info)) = (self.lookup_volume(source)?, self.volume(source)?) else {
             return Err(Error::call(action, "it no longer exists"));
         };
-        let document = storage::qcow2_volume(name, info.capacity, None);
-        StorageVol::create_xml_from(&self.pool()?, without_nul(&document)?, &source, 0).map(drop).to(action)
+        StorageVol::create_xml_from(&self.pool()?, without_nul(&document(info.capacity))?, &source, 0)
+            .map(drop)
+            .to(action)
     }
 
     pub fn delete_volume(&self, name: &str) -> Result<()> {
@@ -204,6 +217,19 @@ impl Host {
             }
         };
         Outcome::to(read(), format!("read the volume {name}"))
+    }
+
+    pub(super) fn overwrite_start(&self, name: &str, data: &[u8]) -> Result<()> {
+        let (_connection, volume, stream) = self.stream_for(name)?;
+        let written = volume.upload(&stream, 0, data.len() as u64, 0).and_then(|()| ffi::send_all(&stream, data));
+        written.and_then(|()| stream.finish()).to(format!("write the volume {name}"))
+    }
+
+    /// Creates a small volume with this content.
+    pub fn put_volume(&self, name: &str, data: &[u8]) -> Result<()> {
+        let mut upload = self.upload(name)?;
+        upload.write(data)?;
+        upload.finish()
     }
 
     /// Creates a volume and opens it for writing from its start.

@@ -1,4 +1,4 @@
-//! A LabCluster's spec with defaults filled in and text parsed, and the objects that follow from it.
+//! A LabCluster's spec with defaults filled in and text parsed.
 
 use std::collections::{BTreeMap, HashSet};
 use std::net::Ipv4Addr;
@@ -6,21 +6,23 @@ use std::net::Ipv4Addr;
 use ipnet::Ipv4Net;
 use lab_api::cluster::{self as api, LabClusterSpec, Pin, PoolDefaults, Taint, TaintEffect};
 use lab_api::guest::{CloudInit, Mirrors};
-use lab_api::host::{HostRef, NameRef};
+use lab_api::host::NameRef;
 use lab_api::kubeadm::Kubeadm;
-use lab_api::machine::{Addressing, Interface, Machine, Route};
+use lab_api::lifecycle::Power;
+use lab_api::machine::Machine;
 use lab_api::manifest::CniType;
 use lab_api::network::LabNetworkSpec;
-use lab_api::node::{Bridge, LabNodeSpec, NodeKubernetes, Role};
-use lab_api::value::{Cidr, DnsName, InterfaceAddress, Invalid, KubernetesVersion, Mac, ShortName, Size, SshKey};
+use lab_api::node::Role;
+use lab_api::value::{Cidr, DnsName, Invalid, KubernetesVersion, Size};
 
-use super::members::{Endpoint, Member};
+use super::members::Endpoint;
+use super::roster::Member;
 use super::subnet::{Subnet, overlap};
 use crate::config::Config;
 
 pub const CONTROL_PLANE_TAINT: &str = "node-role.kubernetes.io/control-plane";
 
-const PRIMARY_INTERFACE: &str = "eth0";
+pub(super) const PRIMARY_INTERFACE: &str = "eth0";
 
 #[derive(Clone, Debug)]
 pub struct Pool {
@@ -43,7 +45,7 @@ pub struct Pool {
 impl Pool {
     fn new(name: &str, field: String, role: Role, pool: &api::Pool, defaults: &PoolDefaults) -> Result<Self, Invalid> {
         let size = |size: &Option<Size>, default: &str, name: &str| {
-            size.clone().unwrap_or(Size(default.into())).parse(&format!("{field}.{name}"))
+            Size::parse_or(size.as_ref(), default, &format!("{field}.{name}"))
         };
         check_labels(&pool.labels, &format!("{field}.labels"))?;
         if pool.machine.interfaces.iter().any(|interface| interface.name.as_str() == PRIMARY_INTERFACE) {
@@ -76,6 +78,12 @@ impl Pool {
             taints: pool.taints.clone(),
             field,
         })
+    }
+
+    /// Stands for the sizes that a VM takes only at its next start.
+    pub fn size_digest(&self) -> String {
+        let disks = self.machine.extra_disks.iter().map(|disk| disk.name.to_string());
+        crate::pki::fingerprint([self.cpus.to_string(), self.memory.to_string()].into_iter().chain(disks))[..12].into()
     }
 }
 
@@ -122,6 +130,16 @@ pub struct Lan {
     pub gateway: Option<Ipv4Addr>,
     pub dhcp: bool,
     pub domain: Option<String>,
+    /// A fork's way out.
+    pub exit: Option<Exit>,
+}
+
+/// A fork repeats its source's addresses on a switch where the host has none, and leaves through a second network.
+#[derive(Clone, Debug)]
+pub struct Exit {
+    pub network: String,
+    pub subnet: Subnet,
+    pub former_gateways: Vec<Ipv4Addr>,
 }
 
 /// What was chosen once for a lab, and that its nodes follow.
@@ -129,7 +147,9 @@ pub struct Lan {
 pub struct Chosen {
     pub lan: Lan,
     pub endpoint: Endpoint,
+    /// What the cluster has, or is being upgraded to.
     pub version: KubernetesVersion,
+    pub restores: u32,
 }
 
 impl Wanted {
@@ -203,6 +223,11 @@ impl Wanted {
         self.pools.iter().find(|pool| pool.name == name)
     }
 
+    pub fn power_of(&self, member: &Member) -> Power {
+        let pin = self.pool(&member.pool).and_then(|pool| pool.pins.get(member.index as usize));
+        Power::first_rest([self.spec.power, pin.and_then(|pin| pin.power)])
+    }
+
     pub fn node_count(&self) -> u32 {
         self.pools.iter().map(|pool| pool.replicas).sum()
     }
@@ -219,84 +244,6 @@ impl Wanted {
             avoid_cidrs: vec![self.pod_cidr.into(), self.service_cidr.into()],
             domain: Some(DnsName(self.domain.clone())),
             ..Default::default()
-        }
-    }
-
-    /// Every name, address and version is fixed here, so that the LabNode's controller chooses nothing. `peers` are the
-    /// members whose addresses are known.
-    pub fn node_spec(
-        &self,
-        chosen: &Chosen,
-        pool: &Pool,
-        member: &Member,
-        peers: &[(&Member, Ipv4Addr)],
-        base: String,
-        lab_key: &str,
-    ) -> LabNodeSpec {
-        let route = |(peer, address): &(&Member, Ipv4Addr)| Route { to: peer.pod_cidr.into(), via: (*address).into() };
-        let bridge = Bridge {
-            pod_cidr: member.pod_cidr.into(),
-            cluster_cidr: self.pod_cidr.into(),
-            routes: peers.iter().filter(|(peer, _)| peer.name != member.name).map(route).collect(),
-        };
-        let mut mirrors = self.mirrors.clone();
-        if let Some(proxy) = &mut mirrors.proxy {
-            proxy.no_proxy.extend(
-                chosen.lan.subnet.into_iter().chain([self.pod_cidr, self.service_cidr]).map(|range| range.to_string()),
-            );
-            proxy.no_proxy.extend([chosen.endpoint.host.clone(), ".svc".into(), ".cluster.local".into()]);
-            proxy.no_proxy.extend(chosen.lan.domain.iter().map(|domain| format!(".{domain}")));
-        }
-        LabNodeSpec {
-            machine: Machine {
-                image: None,
-                host: Some(HostRef { name: Some(DnsName(member.host.clone())), selector: None }),
-                cpus: Some(pool.cpus),
-                memory: Some(pool.memory.into()),
-                disk: Some(pool.disk.into()),
-                interfaces: [self.primary_interface(chosen, pool, member)]
-                    .into_iter()
-                    .chain(pool.machine.interfaces.clone())
-                    .collect(),
-                ..pool.machine.clone()
-            },
-            ssh_authorized_keys: self
-                .spec
-                .ssh_authorized_keys
-                .iter()
-                .cloned()
-                .chain([SshKey(lab_key.into())])
-                .collect(),
-            kubernetes: Some(NodeKubernetes {
-                role: pool.role,
-                version: chosen.version.into(),
-                base,
-                endpoint: chosen.endpoint.held_address().map(Into::into),
-                shared_endpoint: (self.pools[0].replicas > 1).then_some(true),
-                bridge: (self.cni() == CniType::Bridge).then_some(bridge),
-                mirrors,
-                kubeadm: self.kubeadm.image_tags(),
-                images: Vec::new(),
-            }),
-        }
-    }
-
-    fn primary_interface(&self, chosen: &Chosen, pool: &Pool, member: &Member) -> Interface {
-        // kube-proxy rewrites a Service's address only after the node has found some route to it.
-        let needs_route = chosen.lan.gateway.is_none() && !pool.machine.is_windows();
-        let via = chosen.lan.managed.map(Subnet::gateway).or(member.address.map(|address| address.addr()));
-        let to_services =
-            via.filter(|_| needs_route).map(|via| Route { to: self.service_cidr.into(), via: via.into() });
-        Interface {
-            name: ShortName(PRIMARY_INTERFACE.into()),
-            network: DnsName(chosen.lan.name.clone()),
-            mac: Some(Mac(member.mac.clone())),
-            addressing: Addressing {
-                address: member.address.map(|address| InterfaceAddress(address.to_string())),
-                routes: to_services.into_iter().collect(),
-                ..Default::default()
-            },
-            vlans: Vec::new(),
         }
     }
 }

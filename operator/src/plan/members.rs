@@ -1,4 +1,4 @@
-//! Which nodes a cluster has, at which addresses, and whose turn it is with kubeadm.
+//! Which nodes a cluster has, and at which addresses.
 
 use std::net::Ipv4Addr;
 
@@ -9,40 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use super::cluster::{Lan, Pool, Wanted};
 use super::links;
+use super::roster::{Member, Roster, Standing};
 use crate::guest::kubeadm::API_PORT;
 use crate::guest::windows::{MAX_COMPUTER_NAME, computer_name};
 
 const NODE_POD_PREFIX: u8 = 24;
 /// Keeps each node's list of routes within its limit, even while one set of workers replaces another.
 const MAX_NODES: u32 = 125;
-
-/// A node's identity, which stays the same for as long as the node does.
-#[derive(Serialize, Deserialize, Clone, Debug, PartialEq, Eq)]
-#[serde(rename_all = "camelCase")]
-pub struct Member {
-    pub name: String,
-    pub pool: String,
-    pub index: u32,
-    /// Absent with DHCP.
-    pub address: Option<Ipv4Net>,
-    pub mac: String,
-    #[serde(rename = "podCIDR")]
-    pub pod_cidr: Ipv4Net,
-    /// Empty until the member is placed.
-    pub host: String,
-    /// Set on a control plane once it holds a member of etcd.
-    #[serde(default)]
-    pub joined: bool,
-    /// When its removal began, in seconds since 1970. A removal is never taken back.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub leaving_since: Option<i64>,
-}
-
-impl Member {
-    pub fn is_control_plane(&self) -> bool {
-        self.pool == lab_api::cluster::CONTROL_PLANE_POOL
-    }
-}
 
 /// Where nodes find the API. It belongs to no node, so that control planes can come and go behind it.
 #[derive(Serialize, Deserialize, Clone, Debug, PartialEq, Eq)]
@@ -71,7 +44,6 @@ pub struct Surroundings<'a> {
     pub lab_id: &'a str,
     /// Addresses on the network that are not this cluster's members'.
     pub taken: Vec<Ipv4Addr>,
-    pub now: i64,
 }
 
 fn pinned_addresses(wanted: &Wanted) -> impl Iterator<Item = Ipv4Addr> {
@@ -113,30 +85,32 @@ pub fn endpoint(wanted: &Wanted, around: &Surroundings) -> Result<Endpoint, Inva
 
 /// The members that exist already, with the surplus marked as leaving, and new ones for what is missing. A leaving
 /// member keeps its name and addresses until it is gone.
-pub fn plan(wanted: &Wanted, around: &Surroundings, current: &[Member]) -> Result<Vec<Member>, Invalid> {
+pub fn plan(wanted: &Wanted, around: &Surroundings, current: &Roster) -> Result<Roster, Invalid> {
     check_room(wanted)?;
-    let mut members = current.to_vec();
-    for member in &mut members {
-        if wanted.pool(&member.pool).is_none_or(|pool| member.index >= pool.replicas) {
-            member.leaving_since.get_or_insert(around.now);
-        }
+    let replicas =
+        |pool: &Pool| pool.replicas.max(if current.stand_in && pool.role == Role::ControlPlane { 2 } else { 0 });
+    let mut roster = current.clone();
+    for member in &mut roster.members {
+        member.leaving = wanted.pool(&member.pool).is_none_or(|pool| member.index >= replicas(pool));
     }
     for pool in &wanted.pools {
-        for index in 0..pool.replicas {
+        for index in 0..replicas(pool) {
             let pin = Pinned::of(pool, index, around.lan)?;
-            match members.iter().find(|member| member.pool == pool.name && member.index == index) {
-                Some(member) if member.leaving_since.is_none() => pin.check_unchanged(member)?,
-                Some(_) => {}
-                None => match new_member(wanted, around, pool, index, pin, &members) {
-                    Ok(member) => members.push(member),
+            match roster.members.iter().find(|member| member.pool == pool.name && member.index == index) {
+                Some(member) => pin.check_unchanged(member)?,
+                None => match new_member(wanted, around, pool, index, pin, &roster.members) {
+                    Ok(member) => {
+                        let incarnation = roster.next_incarnation();
+                        roster.members.push(Member { incarnation, ..member });
+                    }
                     // A leaving member may hold what this one needs, and a later pass will find it free.
-                    Err(_) if members.iter().any(|member| member.leaving_since.is_some()) => {}
+                    Err(_) if roster.members.iter().any(|member| member.leaving) => {}
                     Err(invalid) => return Err(invalid),
                 },
             }
         }
     }
-    Ok(members)
+    Ok(roster)
 }
 
 fn pod_subnets(wanted: &Wanted) -> impl Iterator<Item = Ipv4Net> {
@@ -252,12 +226,13 @@ fn new_member(
         false => format!("{}-{}-{index}", wanted.name, pool.name),
     });
     let mac = pin.mac.unwrap_or_else(|| links::mac(around.lab_id, &name));
-    if others.iter().any(|other| other.name == name || other.mac == mac) {
+    if others.iter().any(|other| other.name == name || other.node == name || other.mac == mac) {
         return Err(Invalid::new(pin.field, "another node has the same name or MAC address; change one of them"));
     }
     let pod_cidr = pod_subnets(wanted).find(|pods| others.iter().all(|other| other.pod_cidr != *pods));
     let pod_cidr = pod_cidr.ok_or_else(|| Invalid::new("spec.network.podCIDR", "has no /24 left"))?;
     Ok(Member {
+        node: name.clone(),
         name,
         pool: pool.name.clone(),
         index,
@@ -265,40 +240,11 @@ fn new_member(
         mac,
         pod_cidr,
         host: String::new(),
-        joined: false,
-        leaving_since: None,
+        incarnation: 0,
+        standing: Standing::New,
+        make: None,
+        leaving: false,
+        task: None,
+        unhealthy_since: None,
     })
-}
-
-/// How far `kubeadm init` has come. It is recorded before it is acted on.
-#[derive(Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Init {
-    #[default]
-    NotStarted,
-    Started,
-    Done,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Turn {
-    Init,
-    Join,
-    Wait,
-    /// A blank control plane in place of one that held data. A second init would make another cluster with the same
-    /// keys, and a join would meet its old self in etcd.
-    Lost,
-}
-
-/// What a prepared member that is not in the cluster may do. Control planes that join together race, so they take turns.
-pub fn turn(member: &Member, all: &[Member], init: Init) -> Turn {
-    let is_next = || {
-        all.iter().find(|other| other.is_control_plane() && !other.joined).is_some_and(|next| next.name == member.name)
-    };
-    match (member.is_control_plane(), init) {
-        (true, _) if member.joined => Turn::Lost,
-        (true, Init::Done) if is_next() => Turn::Join,
-        (true, Init::NotStarted | Init::Started) if is_next() => Turn::Init,
-        (false, Init::Done) => Turn::Join,
-        _ => Turn::Wait,
-    }
 }

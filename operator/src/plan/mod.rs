@@ -1,8 +1,13 @@
 //! Planning: pure functions from a spec and an observation to what should exist or happen next.
 
 pub mod cluster;
+pub mod fork;
 pub mod links;
 pub mod members;
+pub mod node;
+pub mod quorum;
 pub mod records;
+pub mod rollout;
+pub mod roster;
 pub mod steps;
 pub mod subnet;

@@ -47,6 +47,7 @@ pub fn plan(network: &LabNetwork, networks: &[LabNetwork], nodes: &[LabNode]) ->
             interfaces.iter().flat_map(|interface| static_addresses(interface)).next().or_else(observed)
             && !leases_here
         {
+            names.entry(node.hostname().into()).or_insert(address);
             names.entry(node.name_any()).or_insert(address);
         }
         let endpoint =

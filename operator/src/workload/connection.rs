@@ -15,7 +15,7 @@ use kube::{Api, Client, Resource};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::apply::Cursor;
-use super::kubeconfig::kubeconfig;
+use super::kubeconfig::{SERVER_NAME, Server, kubeconfig};
 use crate::halt::{Halt, Result, root_cause};
 use crate::lock;
 use crate::pki::KeyPair;
@@ -51,13 +51,15 @@ impl Labs {
             return Ok(lab.clone());
         }
         let failed = |error: &dyn std::error::Error| Halt::failed("KeyError", root_cause(error));
-        let document =
-            kubeconfig(&cluster.name, &format!("https://{relay}"), &ca.public, &ca.issue_admin("labcluster-operator")?);
+        let server = Server { url: format!("https://{relay}"), name: SERVER_NAME.into() };
+        let document = kubeconfig(&cluster.name, &server, &ca.public, &ca.issue_admin("labcluster-operator")?);
         let document = serde_json::from_value(document).map_err(|error| failed(&error))?;
         let mut config = kube::Config::from_custom_kubeconfig(document, &Default::default())
             .await
             .map_err(|error| failed(&error))?;
         config.proxy_url = None;
+        // It would sit out an eviction that a disruption budget refuses, which we want to report.
+        config.default_retry = false;
         let client = Client::try_from(config)?;
 
         let stop = CancellationToken::new();

@@ -7,17 +7,27 @@ use crate::base64;
 use crate::pki::KeyPair;
 
 /// In every API server's certificate, so the relay's own name need not be, and may change.
-const SERVER_NAME: &str = "kubernetes";
+pub const SERVER_NAME: &str = "kubernetes";
+/// Every API server's certificate covers the names under this. A fork shares its source's CA, so its clients ask for a
+/// name of its own, and no other lab's relay lets that through.
+pub const FORK_DOMAIN: &str = "fork.labcluster.internal";
 
-pub fn kubeconfig(cluster: &str, server: &str, ca: &str, client: &KeyPair) -> Value {
+/// Where a client finds a lab, and the name that it asks for there.
+#[derive(Clone, Debug)]
+pub struct Server {
+    pub url: String,
+    pub name: String,
+}
+
+pub fn kubeconfig(cluster: &str, server: &Server, ca: &str, client: &KeyPair) -> Value {
     let user = format!("{cluster}-admin");
     let context = format!("{user}@{cluster}");
     json!({
         "apiVersion": "v1",
         "kind": "Config",
         "clusters": [{"name": cluster, "cluster": {
-            "server": server,
-            "tls-server-name": SERVER_NAME,
+            "server": server.url,
+            "tls-server-name": server.name,
             "certificate-authority-data": base64(ca),
         }}],
         "users": [{"name": user, "user": {
@@ -30,10 +40,10 @@ pub fn kubeconfig(cluster: &str, server: &str, ca: &str, client: &KeyPair) -> Va
 }
 
 /// The `config` key of an Argo CD cluster Secret.
-pub fn argocd_config(ca: &str, client: &KeyPair) -> Value {
+pub fn argocd_config(server: &Server, ca: &str, client: &KeyPair) -> Value {
     json!({"tlsClientConfig": {
         "insecure": false,
-        "serverName": SERVER_NAME,
+        "serverName": server.name,
         "caData": base64(ca),
         "certData": base64(&client.public),
         "keyData": base64(client.private.expose_secret()),

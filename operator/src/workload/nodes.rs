@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use ipnet::Ipv4Net;
 use k8s_openapi::api::core::v1::{Node, Pod, Taint as NodeTaint};
 use kube::api::{EvictParams, ListParams, Patch, PatchParams};
+use kube::core::PartialObjectMeta;
 use kube::{Api, Client, ResourceExt};
 use lab_api::cluster::{Taint, TaintEffect};
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,8 @@ use serde_json::{Value, json};
 use crate::plan::cluster::{CONTROL_PLANE_TAINT, Pool};
 
 const APPLIED_ANNOTATION: &str = "labcluster.dev/applied";
+/// On a Node that the operator cordoned. One that its user did stays cordoned.
+const CORDONED_ANNOTATION: &str = "labcluster.dev/cordoned";
 
 /// Why a Node is not Ready, or nothing if it is.
 pub fn unready_because(node: &Node) -> Option<String> {
@@ -68,20 +71,44 @@ pub fn alignment(node: &Node, pool: &Pool, pod_cidr: Option<Ipv4Net>) -> Option<
     (patch != json!({})).then_some(patch)
 }
 
-/// Cordons a Node and evicts its pods. Gives a pod that is still there, and why, until none is.
+pub fn is_cordoned_by_us(node: &Node) -> bool {
+    node.annotations().contains_key(CORDONED_ANNOTATION)
+}
+
+fn is_cordoned(node: &Node) -> bool {
+    node.spec.as_ref().and_then(|spec| spec.unschedulable) == Some(true)
+}
+
+pub async fn set_cordon(client: &Client, node: &Node, cordoned: bool) -> kube::Result<()> {
+    let patch = json!({
+        "metadata": {"annotations": {CORDONED_ANNOTATION: cordoned.then_some("true")}},
+        "spec": {"unschedulable": cordoned.then_some(true)},
+    });
+    Api::<Node>::all(client.clone())
+        .patch_metadata(&node.name_any(), &PatchParams::default(), &Patch::Merge(patch))
+        .await
+        .map(drop)
+}
+
+/// The pods that a drain has to wait for.
+async fn evictable(client: &Client, node: &Node) -> kube::Result<Vec<PartialObjectMeta<Pod>>> {
+    let running = format!("spec.nodeName={},status.phase!=Succeeded,status.phase!=Failed", node.name_any());
+    let mut pods = Api::<Pod>::all(client.clone()).list_metadata(&ListParams::default().fields(&running)).await?.items;
+    pods.retain(|pod| !pod.owner_references().iter().any(|owner| matches!(owner.kind.as_str(), "DaemonSet" | "Node")));
+    Ok(pods)
+}
+
+pub async fn is_drained(client: &Client, node: &Node) -> kube::Result<bool> {
+    Ok(is_cordoned(node) && evictable(client, node).await?.is_empty())
+}
+
+/// Cordons a Node and evicts its pods. Gives a pod that is still there, and why.
 pub async fn drain(client: &Client, node: &Node) -> kube::Result<Option<String>> {
-    let name = node.name_any();
-    if node.spec.as_ref().and_then(|spec| spec.unschedulable) != Some(true) {
-        let cordon = Patch::Merge(json!({"spec": {"unschedulable": true}}));
-        Api::<Node>::all(client.clone()).patch(&name, &PatchParams::default(), &cordon).await?;
+    if !is_cordoned(node) {
+        set_cordon(client, node, true).await?;
     }
-    let running =
-        ListParams::default().fields(&format!("spec.nodeName={name},status.phase!=Succeeded,status.phase!=Failed"));
     let mut remaining = None;
-    for pod in Api::<Pod>::all(client.clone()).list_metadata(&running).await? {
-        if pod.owner_references().iter().any(|owner| matches!(owner.kind.as_str(), "DaemonSet" | "Node")) {
-            continue;
-        }
+    for pod in evictable(client, node).await? {
         let (namespace, name) = (pod.namespace().unwrap_or_default(), pod.name_any());
         if pod.metadata.deletion_timestamp.is_none() {
             match Api::<Pod>::namespaced(client.clone(), &namespace).evict(&name, &EvictParams::default()).await {

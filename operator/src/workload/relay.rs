@@ -12,6 +12,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::kubeconfig::FORK_DOMAIN;
 use crate::guest::kubeadm::API_PORT;
 use crate::guest::sessions::Sessions;
 use crate::halt::{Halt, Result};
@@ -22,9 +23,27 @@ const MAX_CONNECTIONS_PER_LAB: usize = 256;
 /// All of a VM's connections share one SSH stream, so a client that stops reading would hold up the others.
 const STUCK_CLIENT: Duration = Duration::from_secs(15);
 
+/// A control plane that takes this long to open a connection makes way for the next.
+const SLOW_SERVER: Duration = Duration::from_secs(10);
+const HELLO_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// Where a lab's port leads.
+#[derive(Clone)]
+pub struct Target {
+    pub control_planes: Vec<Key>,
+    /// The TLS name that the lab's own kubeconfigs ask for.
+    pub server_name: String,
+}
+
+struct Route {
+    target: Target,
+    /// How many control planes to pass over, because the API failed there.
+    skipped: usize,
+}
+
 struct Listener {
     port: u16,
-    control_planes: Arc<Mutex<Vec<Key>>>,
+    route: Arc<Mutex<Route>>,
     _stop: DropGuard,
 }
 
@@ -41,24 +60,24 @@ impl Relay {
     }
 
     /// Serves `lab` on the port that it had before. False if that port is no longer to be had.
-    pub fn resume(&self, lab: &Key, port: u16, control_planes: Vec<Key>) -> bool {
+    pub fn resume(&self, lab: &Key, port: u16, target: Target) -> bool {
         let mut labs = lock(&self.labs);
         if let Some(listener) = labs.get(lab).filter(|listener| listener.port == port) {
-            *lock(&listener.control_planes) = control_planes;
+            lock(&listener.route).target = target;
             return true;
         }
         let Ok(socket) = self.listen(port) else { return false };
-        let (control_planes, stop) = (Arc::new(Mutex::new(control_planes)), CancellationToken::new());
-        let accept = accept(socket, self.sessions.clone(), control_planes.clone(), stop.clone());
+        let (route, stop) = (Arc::new(Mutex::new(Route { target, skipped: 0 })), CancellationToken::new());
+        let accept = accept(socket, self.sessions.clone(), route.clone(), stop.clone());
         tokio::spawn(stop.clone().run_until_cancelled_owned(accept));
-        labs.insert(lab.clone(), Listener { port, control_planes, _stop: stop.drop_guard() });
+        labs.insert(lab.clone(), Listener { port, route, _stop: stop.drop_guard() });
         true
     }
 
     /// Serves `lab` on a new port. `promised` are those of labs that may not have resumed yet.
-    pub fn allocate(&self, lab: &Key, promised: &[u16], control_planes: &[Key]) -> Result<u16> {
+    pub fn allocate(&self, lab: &Key, promised: &[u16], target: &Target) -> Result<u16> {
         let mut candidates = self.ports.clone().filter(|port| !promised.contains(port));
-        candidates.find(|port| self.resume(lab, *port, control_planes.to_vec())).ok_or_else(|| {
+        candidates.find(|port| self.resume(lab, *port, target.clone())).ok_or_else(|| {
             let (first, last) = (self.ports.start(), self.ports.end());
             Halt::stalled(
                 "NoRelayPort",
@@ -85,17 +104,19 @@ impl Relay {
         }
     }
 
+    /// New connections try the next control plane first.
+    pub fn fail_over(&self, lab: &Key) {
+        if let Some(listener) = lock(&self.labs).get(lab) {
+            lock(&listener.route).skipped += 1;
+        }
+    }
+
     pub fn close(&self, lab: &Key) {
         lock(&self.labs).remove(lab);
     }
 }
 
-async fn accept(
-    socket: TcpListener,
-    sessions: Arc<Sessions>,
-    control_planes: Arc<Mutex<Vec<Key>>>,
-    stop: CancellationToken,
-) {
+async fn accept(socket: TcpListener, sessions: Arc<Sessions>, route: Arc<Mutex<Route>>, stop: CancellationToken) {
     let room = Arc::new(Semaphore::new(MAX_CONNECTIONS_PER_LAB));
     loop {
         let Ok((client, _)) = socket.accept().await else {
@@ -104,18 +125,50 @@ async fn accept(
             continue;
         };
         let Ok(place) = room.clone().try_acquire_owned() else { continue };
-        let (sessions, nodes) = (sessions.clone(), lock(&control_planes).clone());
+        let (sessions, target) = (sessions.clone(), lock(&route).in_order());
         tokio::spawn(stop.clone().run_until_cancelled_owned(async move {
             let _place = place;
-            carry(client, &sessions, &nodes).await
+            carry(client, &sessions, &target).await
         }));
     }
 }
 
-async fn carry(mut client: TcpStream, sessions: &Sessions, control_planes: &[Key]) -> std::io::Result<()> {
+impl Route {
+    fn in_order(&self) -> Target {
+        let mut target = self.target.clone();
+        let first = self.skipped.checked_rem(target.control_planes.len()).unwrap_or_default();
+        target.control_planes.rotate_left(first);
+        target
+    }
+}
+
+/// The bytes up to the end of the client's hello, and the name that it asks for.
+async fn read_hello(client: &mut TcpStream) -> std::io::Result<(Vec<u8>, Option<String>)> {
+    let (mut acceptor, mut bytes) = (rustls::server::Acceptor::default(), Vec::new());
+    loop {
+        let mut chunk = [0; 2048];
+        let count = client.read(&mut chunk).await?;
+        bytes.extend_from_slice(&chunk[..count]);
+        if acceptor.read_tls(&mut &chunk[..count])? == 0 {
+            return Err(std::io::ErrorKind::UnexpectedEof.into());
+        }
+        if let Some(hello) = acceptor.accept().map_err(|(error, _)| std::io::Error::other(error))? {
+            return Ok((bytes, hello.client_hello().server_name().map(String::from)));
+        }
+    }
+}
+
+async fn carry(mut client: TcpStream, sessions: &Sessions, target: &Target) -> std::io::Result<()> {
     client.set_nodelay(true)?;
-    for session in control_planes.iter().filter_map(|node| sessions.live(node)) {
-        let Ok(server) = session.forward(API_PORT).await else { continue };
+    let (hello, name) = tokio::time::timeout(HELLO_TIMEOUT, read_hello(&mut client)).await??;
+    if name.is_some_and(|name| name.ends_with(FORK_DOMAIN) && name != target.server_name) {
+        return Ok(());
+    }
+    let live: Vec<_> = target.control_planes.iter().filter_map(|node| sessions.live(node)).collect();
+    let patience = if live.len() > 1 { SLOW_SERVER } else { Duration::MAX };
+    for session in live {
+        let Ok(Ok(mut server)) = tokio::time::timeout(patience, session.forward(API_PORT)).await else { continue };
+        server.write_all(&hello).await?;
         let (mut from_client, mut to_client) = client.split();
         let (mut from_server, mut to_server) = tokio::io::split(server);
         let answers = async {

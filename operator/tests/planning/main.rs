@@ -2,11 +2,13 @@
 
 mod properties;
 mod rendering;
+mod simulation;
 
 use lab_api::cluster::LabClusterSpec;
 use lab_api::value::{Invalid, KubernetesVersion};
 use lab_operator::plan::cluster::{Chosen, Lan, Wanted};
-use lab_operator::plan::members::{self, Member, Surroundings};
+use lab_operator::plan::members::{self, Surroundings};
+use lab_operator::plan::roster::Roster;
 use lab_operator::plan::subnet::Subnet;
 
 fn wanted(spec: serde_json::Value) -> Wanted {
@@ -17,14 +19,21 @@ fn wanted(spec: serde_json::Value) -> Wanted {
 fn chosen(cidr: &str) -> Chosen {
     let subnet = Subnet::new(cidr.parse().unwrap()).unwrap();
     let (gateway, domain) = (Some(subnet.gateway()), Some("k8s.local".into()));
-    let lan =
-        Lan { name: "dev".into(), subnet: Some(subnet.net()), managed: Some(subnet), gateway, dhcp: true, domain };
-    let around = Surroundings { lan: &lan, lab_id: "0a1b2c3d", taken: Vec::new(), now: 0 };
+    let lan = Lan {
+        name: "dev".into(),
+        subnet: Some(subnet.net()),
+        managed: Some(subnet),
+        gateway,
+        dhcp: true,
+        domain,
+        exit: None,
+    };
+    let around = Surroundings { lan: &lan, lab_id: "0a1b2c3d", taken: Vec::new() };
     let endpoint = members::endpoint(&wanted(serde_json::json!({})), &around).unwrap();
-    Chosen { lan, endpoint, version: KubernetesVersion { minor: 34, patch: Some(3) } }
+    Chosen { lan, endpoint, version: KubernetesVersion { minor: 34, patch: Some(3) }, restores: 0 }
 }
 
-fn plan(wanted: &Wanted, chosen: &Chosen, current: &[Member], now: i64) -> Result<Vec<Member>, Invalid> {
+fn plan(wanted: &Wanted, chosen: &Chosen, current: &Roster) -> Result<Roster, Invalid> {
     let taken = chosen.endpoint.held_address().into_iter().collect();
-    members::plan(wanted, &Surroundings { lan: &chosen.lan, lab_id: "0a1b2c3d", taken, now }, current)
+    members::plan(wanted, &Surroundings { lan: &chosen.lan, lab_id: "0a1b2c3d", taken }, current)
 }

@@ -5,7 +5,8 @@ use std::net::Ipv4Addr;
 use ipnet::Ipv4Net;
 use lab_api::value::{MIB, Size};
 use lab_operator::hypervisor::Owner;
-use lab_operator::plan::members::{Init, Member, Turn, turn};
+use lab_operator::plan::node::Blueprint;
+use lab_operator::plan::roster::{Make, Member, Roster};
 use lab_operator::plan::subnet::{Subnet, Taken, first_free, overlap};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -33,28 +34,29 @@ proptest! {
         edits in prop::collection::vec((0..12u32, 0..10u32, any::<bool>()), 1..6),
     ) {
         let (subnet, chosen) = (Subnet::new(net).unwrap(), chosen(&net.to_string()));
-        let mut current: Vec<Member> = Vec::new();
+        let mut current = Roster::default();
         for (workers, big, leavers_go) in edits {
             let wanted = wanted(json!({"workers": {"replicas": workers}, "pools": [{"name": "big", "replicas": big}]}));
-            let planned = plan(&wanted, &chosen, &current, 7).unwrap();
+            let roster = plan(&wanted, &chosen, &current).unwrap();
+            let planned = roster.members.clone();
 
             prop_assert!(all_differ(&planned, |m| m.name.clone()) && all_differ(&planned, |m| m.address));
             prop_assert!(all_differ(&planned, |m| m.mac.clone()) && all_differ(&planned, |m| m.pod_cidr));
-            for (old, new) in current.iter().zip(&planned) {
-                prop_assert_eq!(&Member { leaving_since: old.leaving_since.or(new.leaving_since), ..old.clone() }, new);
+            for (old, new) in current.members.iter().zip(&planned) {
+                prop_assert_eq!(&Member { leaving: new.leaving, ..old.clone() }, new);
             }
             for member in &planned {
                 let address = member.address.unwrap().addr();
                 prop_assert!(Some(address) > chosen.endpoint.held_address() && address < *subnet.dhcp_range().start());
                 prop_assert!(wanted.pod_cidr.contains(&member.pod_cidr));
             }
-            prop_assert_eq!(&plan(&wanted, &chosen, &planned, 8).unwrap(), &planned, "planning again changed something");
+            prop_assert_eq!(&plan(&wanted, &chosen, &roster).unwrap(), &roster, "planning again changed something");
 
-            current = planned;
+            current = roster;
             if leavers_go {
-                current.retain(|member| member.leaving_since.is_none());
-                current = plan(&wanted, &chosen, &current, 9).unwrap();
-                prop_assert_eq!(current.len() as u32, 1 + workers + big);
+                current.members.retain(|member| !member.leaving);
+                current = plan(&wanted, &chosen, &current).unwrap();
+                prop_assert_eq!(current.members.len() as u32, 1 + workers + big);
             }
         }
     }
@@ -101,13 +103,14 @@ proptest! {
 #[test]
 fn an_empty_spec_is_one_control_plane_and_two_workers() {
     let (wanted, chosen) = (wanted(json!({})), chosen("192.168.100.0/24"));
-    let members = plan(&wanted, &chosen, &[], 0).unwrap();
-    let peers: Vec<_> = members.iter().map(|member| (member, member.address.unwrap().addr())).collect();
+    let roster = plan(&wanted, &chosen, &Roster::default()).unwrap();
+    let (members, make) = (&roster.members, Make { version: chosen.version, base: "base".into(), size: String::new() });
+    let peers = members.iter().map(|member| (member, member.address.unwrap().addr())).collect();
+    let blueprint = Blueprint { wanted: &wanted, chosen: &chosen, roster: &roster, peers, login_key: "key" };
     let rows: Vec<String> = members
         .iter()
         .map(|member| {
-            let spec =
-                wanted.node_spec(&chosen, wanted.pool(&member.pool).unwrap(), member, &peers, "base".into(), "key");
+            let spec = blueprint.new_node(member, &make, wanted.pool(&member.pool).unwrap());
             let routes = spec.kubernetes.unwrap().bridge.unwrap().routes.len();
             format!(
                 "{} {} {} {}x{} {routes}",
@@ -131,17 +134,7 @@ fn an_empty_spec_is_one_control_plane_and_two_workers() {
 
 #[test]
 fn more_nodes_than_a_range_holds_are_refused_by_field() {
-    let refusal = |spec, cidr| plan(&wanted(spec), &chosen(cidr), &[], 0).unwrap_err().field;
+    let refusal = |spec, cidr| plan(&wanted(spec), &chosen(cidr), &Roster::default()).unwrap_err().field;
     assert_eq!(refusal(json!({"workers": {"replicas": 7}}), "192.168.100.0/27"), "spec.workers.replicas");
     assert_eq!(refusal(json!({"network": {"podCIDR": "10.244.0.0/23"}}), "192.168.100.0/24"), "spec.network.podCIDR");
-}
-
-#[test]
-fn init_never_runs_again_and_control_planes_join_one_at_a_time() {
-    let spec = json!({"controlPlane": {"replicas": 3}, "workers": {"replicas": 1}});
-    let mut members = plan(&wanted(spec), &chosen("192.168.100.0/24"), &[], 0).unwrap();
-    let turns = |members: &[Member], init| members.iter().map(|member| turn(member, members, init)).collect::<Vec<_>>();
-    assert_eq!(turns(&members, Init::NotStarted), [Turn::Init, Turn::Wait, Turn::Wait, Turn::Wait]);
-    members[0].joined = true;
-    assert_eq!(turns(&members, Init::Done), [Turn::Lost, Turn::Join, Turn::Wait, Turn::Join]);
 }

@@ -200,7 +200,7 @@ fn kubeadm_accepts_the_init_and_join_configurations() {
         |secret: &Files| check("kubeadm", &["config", "validate", "--config", "kubeadm.yaml"], &files_of(secret));
     for (spec, emulated) in [(json!({}), false), (everything, true)] {
         let (wanted, chosen) = (wanted(spec), chosen("192.168.100.0/24"));
-        let members = plan(&wanted, &chosen, &[], 0).unwrap();
+        let members = plan(&wanted, &chosen, &Default::default()).unwrap().members;
         let of = |index: usize| Bootstrap {
             wanted: &wanted,
             chosen: &chosen,

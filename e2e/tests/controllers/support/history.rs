@@ -77,7 +77,7 @@ impl History {
                 ["Ready", "Reconciling", "Stalled"].into_iter().filter(|kind| is(&object, kind)).collect();
             let agrees = match status(&object, "phase") {
                 "" => false,
-                "Paused" => true_ones.is_empty(),
+                "Paused" | "Stopped" | "Hibernated" => true_ones.is_empty(),
                 "Deleting" => true_ones == ["Reconciling"] || true_ones == ["Stalled"],
                 phase @ ("Ready" | "Stalled") => true_ones == [phase],
                 _ => true_ones == ["Reconciling"],

@@ -13,7 +13,7 @@ use lab_e2e::{files, wait};
 use serde_json::{Value, json};
 
 use super::history::id_of;
-use super::{PATIENCE, Publisher, Shared, has, mentions, qcow2, shared, status, why};
+use super::{KINDS, PATIENCE, Publisher, Shared, has, mentions, qcow2, shared, status, why};
 
 pub struct Lab {
     /// Also the name of the pool.
@@ -38,7 +38,7 @@ impl Lab {
         static NEXT_SUBNET: AtomicU8 = AtomicU8::new(100);
         let (shared, web) = (shared()?, Publisher::start()?);
         shared.kubectl.run(&["create", "namespace", namespace])?;
-        let first_subnet = NEXT_SUBNET.fetch_add(4, Ordering::Relaxed);
+        let first_subnet = NEXT_SUBNET.fetch_add(3, Ordering::Relaxed);
         ensure!((100..252).contains(&first_subnet), "the tests have used up 192.168.100.0 and above");
         let image = web.offer("blank.img", qcow2("blank")?)?;
         let config = json!({
@@ -51,7 +51,7 @@ impl Lab {
         Ok(Self { namespace, web, config, shared, first_subnet, operator: None, passed: false })
     }
 
-    /// The first three numbers of one of this test's four subnets, which its operator picks in order.
+    /// The first three numbers of one of this test's three subnets, which its operator picks in order.
     pub fn subnet(&self, index: u8) -> String {
         format!("192.168.{}", self.first_subnet + index)
     }
@@ -150,6 +150,20 @@ impl Lab {
         })
     }
 
+    pub fn resting(&self, id: &str, phase: &str) -> Result<Value> {
+        self.wait(id, phase, |object| {
+            status(object, "phase") == phase
+                && object["status"]["observedGeneration"] == object["metadata"]["generation"]
+        })
+    }
+
+    /// The messages of the Events with this reason.
+    pub fn events(&self, reason: &str) -> Result<String> {
+        self.kubectl(&["get", "events", "--output=jsonpath={.items[*].message}"])
+            .opt("--field-selector", format!("reason={reason}"))
+            .run()
+    }
+
     /// Waits for a stall with this reason. Its message must hold all the `words`.
     pub fn stalled(&self, id: &str, reason: &str, words: &[&str]) -> Result<Value> {
         let object = self.wait(id, reason, |object| has(object, "Stalled") && why(object, "reason") == reason)?;
@@ -159,7 +173,7 @@ impl Lab {
 
     /// Ends every test: deletes what is left, and checks that only whole bases stay and that all statuses were sound.
     pub fn finish(mut self) -> Result<()> {
-        self.kubectl(&["delete", "lab", "--all", "--wait=false"]).run()?;
+        self.kubectl(&["delete", &KINDS.join(","), "--all", "--wait=false"]).run()?;
         self.until("all objects to go", || Ok(self.objects().is_empty()))?;
         self.check_nothing_is_left()?;
         self.shared.history.check_statuses(self.namespace)?;

@@ -23,7 +23,7 @@ use serde_json::{Value, json};
 
 /// Far longer than anything takes, so that only a real failure reaches it.
 pub const PATIENCE: Duration = Duration::from_secs(120);
-pub const KINDS: [&str; 4] = ["LabCluster", "LabImage", "LabNetwork", "LabNode"];
+pub const KINDS: [&str; 5] = ["LabCluster", "LabImage", "LabNetwork", "LabNode", "LabSnapshot"];
 
 pub struct Shared {
     pub bed: Bed,
@@ -62,6 +62,15 @@ pub fn object(id: &str, spec: Value) -> Value {
 pub fn one_node(mut more: Value) -> Value {
     more["workers"]["replicas"] = json!(0);
     more
+}
+
+/// A network, and on it a plain VM that is Ready as soon as it runs.
+pub fn idle_vm(name: &str) -> Vec<Value> {
+    let spec =
+        json!({"memory": "64Mi", "cloudInit": {"wait": false}, "interfaces": [{"name": "eth0", "network": "wire"}]});
+    let mut vm = object(&format!("LabNode/{name}"), spec);
+    vm["metadata"]["labels"] = json!({"idle": "yes"});
+    vec![object("LabNetwork/wire", json!({"mode": "Isolated"})), vm]
 }
 
 /// Whether the status describes the current spec, and has this condition.

@@ -3,46 +3,65 @@
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
+use lab_api::cluster::LabClusterStatus;
 use lab_api::{LabCluster, LabNode, NAMESPACE_LABEL};
 
-use super::{Build, ClusterState};
+use super::Build;
+use super::state::ClusterState;
 use crate::controller::pass::Pass;
 use crate::controller::secrets::{Content, MANAGED_BY, Secrets, data_of};
+use crate::controller::state::State;
 
 use crate::guest::step::Files;
 use crate::halt::{Halt, Result};
 use crate::pki::{ADMIN_LIFETIME_DAYS, KeyPair, fingerprint};
-use crate::wake::Key;
-use crate::workload::kubeconfig::{argocd_config, kubeconfig};
+
+use crate::workload::kubeconfig::{FORK_DOMAIN, SERVER_NAME, Server, argocd_config, kubeconfig};
+use crate::workload::relay::Target;
 
 /// A digest of what a credential was made from and of the credential itself, so that a change to either shows.
 const MADE_FROM: &str = "labcluster.dev/made-from";
 const RENEW_AFTER: &str = "labcluster.dev/renew-after";
+const HALF_LIFE: SignedDuration = SignedDuration::from_hours(ADMIN_LIFETIME_DAYS * 24 / 2);
 
-fn control_planes(pass: &Pass, state: &ClusterState) -> Vec<Key> {
-    state
-        .members
-        .iter()
-        .filter(|member| member.is_control_plane())
-        .map(|member| pass.key_of::<LabNode>(&member.name))
-        .collect()
+fn renew_after(secret: &Secret) -> Option<Timestamp> {
+    let time: Timestamp = secret.annotations().get(RENEW_AFTER)?.parse().ok()?;
+    // Anything later is not of our writing.
+    (time <= Timestamp::now() + HALF_LIFE).then_some(time)
 }
 
-pub fn resume_relay(pass: &Pass, state: &ClusterState) -> Option<u16> {
-    state.relay_port.filter(|port| pass.context.relay.resume(&pass.key, *port, control_planes(pass, state)))
+fn server_name(pass: &Pass, state: &State<ClusterState>) -> String {
+    state.data.fork.as_ref().map_or(SERVER_NAME.into(), |_| format!("{}.{FORK_DOMAIN}", state.owner(pass).id))
 }
 
-fn relay_url(pass: &Pass, port: u16) -> String {
-    match &pass.context.options.relay_host {
-        host if host.parse::<std::net::Ipv6Addr>().is_ok() => format!("https://[{host}]:{port}"),
-        host => format!("https://{host}:{port}"),
+fn target(pass: &Pass, state: &State<ClusterState>) -> Target {
+    let mut members: Vec<_> = state.data.contents.roster.control_planes().filter(|member| member.is_joined()).collect();
+    // The API server of a control plane that has left etcd takes connections, and answers nothing.
+    if members.iter().any(|member| !member.is_applying()) {
+        members.retain(|member| !member.is_applying());
+    }
+    Target {
+        control_planes: members.iter().map(|member| pass.key_of::<LabNode>(&member.name)).collect(),
+        server_name: server_name(pass, state),
     }
 }
 
+pub fn resume_relay(pass: &Pass, state: &State<ClusterState>) -> Option<u16> {
+    state.data.relay_port.filter(|port| pass.context.relay.resume(&pass.key, *port, target(pass, state)))
+}
+
+fn relay_server(build: &Build, port: u16) -> Server {
+    let url = match &build.pass.context.options.relay_host {
+        host if host.parse::<std::net::Ipv6Addr>().is_ok() => format!("https://[{host}]:{port}"),
+        host => format!("https://{host}:{port}"),
+    };
+    Server { url, name: server_name(build.pass, &build.state) }
+}
+
 /// Relays the API and publishes `<cluster>-kubeconfig`. Gives the relay's port.
-pub async fn publish(build: &mut Build<'_>) -> Result<u16> {
+pub async fn publish(build: &mut Build<'_>, status: &mut LabClusterStatus) -> Result<u16> {
     let pass = build.pass;
-    let port = match resume_relay(pass, &build.state.data) {
+    let port = match resume_relay(pass, &build.state) {
         Some(port) => port,
         None => {
             let promised: Vec<u16> = pass
@@ -52,23 +71,30 @@ pub async fn publish(build: &mut Build<'_>) -> Result<u16> {
                 .into_iter()
                 .filter_map(|lab| lab.status?.relay_port)
                 .collect();
-            pass.context.relay.allocate(&pass.key, &promised, &control_planes(pass, &build.state.data))?
+            pass.context.relay.allocate(&pass.key, &promised, &target(pass, &build.state))?
         }
     };
-    build.state.data.relay_port = Some(port);
+    (build.state.data.relay_port, status.relay_port) = (Some(port), Some(port));
     build.state.save(pass).await?;
 
     let (name, ca) = (&build.wanted.name, &build.keys.ca);
-    let servers = [("value", relay_url(pass, port)), ("direct", format!("https://{}", build.chosen.endpoint))];
+    let mut servers = vec![("value", relay_server(build, port))];
+    // At a fork's own address, the host would find the source.
+    if build.state.data.fork.is_none() {
+        servers
+            .push(("direct", Server { url: format!("https://{}", build.chosen.endpoint), name: SERVER_NAME.into() }));
+    }
     let render = |client: &KeyPair| {
         let text = |server| serde_yaml::to_string(&kubeconfig(name, server, &ca.public, client)).unwrap_or_default();
         Content::from(servers.iter().map(|(key, server)| (key.to_string(), text(server).into())).collect::<Files>())
     };
     let (secrets, secret_name) = (pass.secrets(), format!("{name}-kubeconfig"));
-    let existing = secrets.get(&secret_name).await?;
+    let mut existing = secrets.get(&secret_name).await?;
     if let Some(content) = renewed(existing.as_ref(), ca, "kubernetes-admin", &format!("{servers:?}"), render)? {
-        secrets.write(&secret_name, existing.as_ref(), content).await?;
+        existing = Some(secrets.write(&secret_name, existing.as_ref(), content).await?);
     }
+    status.kubeconfig_expires_at =
+        existing.as_ref().and_then(renew_after).map(|time| crate::time_at((time + HALF_LIFE).as_second()));
     Ok(port)
 }
 
@@ -84,15 +110,14 @@ fn renewed(
         fingerprint([ca.public.as_bytes(), settings.as_bytes()].into_iter().chain(data.values().map(Vec::as_slice)))
     };
     let is_current = |secret: &Secret| {
-        let renew_after = secret.annotations().get(RENEW_AFTER).and_then(|time| time.parse::<Timestamp>().ok());
         secret.annotations().get(MADE_FROM) == Some(&made_from(&data_of(secret)))
-            && renew_after.is_some_and(|time| time > Timestamp::now())
+            && renew_after(secret).is_some_and(|time| time > Timestamp::now())
     };
     if existing.is_some_and(is_current) {
         return Ok(None);
     }
     let mut content = render(&ca.issue_admin(user)?);
-    let renew_after = Timestamp::now() + SignedDuration::from_hours(ADMIN_LIFETIME_DAYS * 24 / 2);
+    let renew_after = Timestamp::now() + HALF_LIFE;
     content.annotations =
         [(MADE_FROM.into(), made_from(&content.data)), (RENEW_AFTER.into(), format!("{renew_after:.0}"))].into();
     Ok(Some(content))
@@ -132,17 +157,17 @@ pub async fn register_with_argocd(build: &mut Build<'_>, is_ready: bool) -> Resu
         ("argocd.argoproj.io/secret-type".into(), "cluster".into()),
         (NAMESPACE_LABEL.into(), pass.key.namespace.clone()),
     ]);
-    let (server, lab_name) = (relay_url(pass, port), format!("{}.{}", pass.key.namespace, pass.key.name));
+    let (server, lab_name) = (relay_server(build, port), format!("{}.{}", pass.key.namespace, pass.key.name));
     let render = |client: &KeyPair| Content {
         labels: labels.clone(),
         ..Content::of([
             ("name", &lab_name),
-            ("server", &server),
-            ("config", &argocd_config(&build.keys.ca.public, client).to_string()),
+            ("server", &server.url),
+            ("config", &argocd_config(&server, &build.keys.ca.public, client).to_string()),
         ])
     };
     if let Some(content) =
-        renewed(existing.as_ref(), &build.keys.ca, "argocd", &format!("{server} {labels:?}"), render)?
+        renewed(existing.as_ref(), &build.keys.ca, "argocd", &format!("{server:?} {labels:?}"), render)?
     {
         // Labels that have left the spec must leave the Secret.
         existing.iter_mut().for_each(|secret| secret.labels_mut().retain(|key, _| key == MANAGED_BY));

@@ -20,14 +20,14 @@ impl Build<'_> {
         identity: String,
         objects: impl Future<Output = Result<Vec<Value>>>,
     ) -> Result<()> {
-        if self.state.data.applied.get(name) == Some(&identity) {
+        if self.state.data.contents.applied.get(name) == Some(&identity) {
             return Ok(());
         }
         let objects = objects.await?;
         // A manager of its own, so that two manifests can add to one object.
         let manager = crate::shorten(&format!("{MANAGER}/{name}"), 128);
         self.ask(apply(&live.lab.client, &live.lab.cursor, &manager, &format!("{name} {identity}"), &objects)).await?;
-        self.state.data.applied.insert(name.into(), identity);
+        self.state.data.contents.applied.insert(name.into(), identity);
         self.state.save(self.pass).await
     }
 }
@@ -38,7 +38,7 @@ pub async fn ensure(build: &mut Build<'_>, live: &Live, may_start: bool) -> Resu
     let addons = &wanted.spec.addons;
     // An add-on that leaves the list stays in the lab, and is applied again if it returns.
     let listed = |name: &str| addons.iter().any(|addon| addon.name.as_str() == name);
-    build.state.data.applied.retain(|name, _| name.strip_prefix(PREFIX).is_none_or(listed));
+    build.state.data.contents.applied.retain(|name, _| name.strip_prefix(PREFIX).is_none_or(listed));
     build.state.save(pass).await?;
 
     for (index, addon) in addons.iter().enumerate() {

@@ -8,16 +8,17 @@ use lab_api::image::Bake;
 use lab_api::manifest::{Cni, CniType};
 use lab_api::value::KubernetesVersion;
 
-use super::ClusterState;
+use super::state::Contents;
 use crate::controller::host::placement::{self, Request};
-use crate::controller::host::site::Site;
+use crate::controller::host::site::{self, Site};
 use crate::controller::image::reference;
 use crate::controller::node::check_memory;
 use crate::controller::pass::Pass;
 use crate::halt::{Halt, Result};
 use crate::image::release;
 use crate::plan::cluster::{Pool, Wanted};
-use crate::plan::members::{Init, Member};
+use crate::plan::rollout::check_upgrade;
+use crate::plan::roster::{Init, Member};
 
 pub struct Admission<'a> {
     pub pass: &'a Pass,
@@ -27,38 +28,34 @@ pub struct Admission<'a> {
     pub bound: Option<&'a str>,
 }
 
-impl ClusterState {
-    pub fn image_of<'a>(&'a self, pool: &'a Pool) -> &'a str {
-        pool.machine.image.as_ref().map_or(&self.image, |image| image.as_str())
-    }
-
-    pub fn base_of(&self, pool: &Pool, host: &str) -> Option<&String> {
-        self.bases.get(host)?.get(self.image_of(pool))
-    }
-}
-
 impl Admission<'_> {
-    /// Places the members of `draft` that have no host, and pins their bases and the version in it.
-    pub async fn admit(&self, draft: &mut ClusterState) -> Result<()> {
+    /// Places the members of `draft` that have no host, and pins the bases that they or an edit of an image need.
+    pub async fn admit(&self, draft: &mut Contents) -> Result<()> {
         let (pass, wanted) = (self.pass, self.wanted);
-        let is_first_time = draft.members.iter().all(|member| member.host.is_empty());
-        if is_first_time {
-            draft.image =
-                wanted.spec.image.as_ref().map_or(pass.context.config.default_image.clone(), ToString::to_string);
+        let is_first_time = draft.roster.members.iter().all(|member| member.host.is_empty());
+        match &wanted.spec.image {
+            Some(image) => draft.image = image.to_string(),
+            None if is_first_time => draft.image = pass.context.config.default_image.clone(),
+            None => {}
         }
         let mut memory: BTreeMap<String, (Site, u64)> = BTreeMap::new();
         let (mut results, mut used, mut tried) = (Vec::new(), Vec::new(), Vec::new());
-        for position in 0..draft.members.len() {
-            let member = &draft.members[position];
-            let Some(pool) = wanted.pool(&member.pool).filter(|_| member.host.is_empty()) else { continue };
-            let site = self.place(pool, member).await?;
+        for position in 0..draft.roster.members.len() {
+            let member = &draft.roster.members[position];
+            let Some(pool) = wanted.pool(&member.pool).filter(|_| !member.leaving) else { continue };
+            let is_new = member.host.is_empty();
+            let site = match draft.base_of(pool, &member.host) {
+                _ if is_new => self.place(pool, member).await?,
+                None => site::named(pass, &member.host).await?,
+                Some(_) => continue,
+            };
             if !tried.contains(&(&pool.name, site.name.clone())) {
                 tried.push((&pool.name, site.name.clone()));
                 // Every image is asked for even if one halts, since each can take minutes.
                 results.push(self.prepare(pool, &site, draft, &mut used).await);
             }
-            draft.members[position].host = site.name.clone();
-            memory.entry(site.name.clone()).or_insert((site, 0)).1 += pool.memory;
+            draft.roster.members[position].host = site.name.clone();
+            memory.entry(site.name.clone()).or_insert((site, 0)).1 += if is_new { pool.memory } else { 0 };
         }
         if is_first_time {
             reference::release_others(pass, &used).await?;
@@ -80,7 +77,7 @@ impl Admission<'_> {
         .await
     }
 
-    async fn prepare(&self, pool: &Pool, site: &Site, draft: &mut ClusterState, used: &mut Vec<String>) -> Result<()> {
+    async fn prepare(&self, pool: &Pool, site: &Site, draft: &mut Contents, used: &mut Vec<String>) -> Result<()> {
         let pass = self.pass;
         if !pool.machine.is_windows() {
             pass.secrets().user_data(&pool.machine.cloud_init, &pool.cloud_init_field).await?;
@@ -93,8 +90,7 @@ impl Admission<'_> {
                 draft.bases.entry(site.name.clone()).or_default().insert(name, image.base.name.clone());
                 // The control plane comes first, so its image gives the default.
                 if pool.role == lab_api::node::Role::ControlPlane {
-                    draft.kubernetes_version =
-                        draft.kubernetes_version.take().or(image.kubernetes_version.map(Into::into));
+                    draft.kubernetes_version = draft.kubernetes_version.or(image.kubernetes_version);
                 }
                 image.base
             }
@@ -102,12 +98,12 @@ impl Admission<'_> {
         reference::check_disk(&base, pool.disk, &pool.field)
     }
 
-    fn bake(&self, pool: &Pool, draft: &ClusterState) -> Option<Bake> {
+    fn bake(&self, pool: &Pool, draft: &Contents) -> Option<Bake> {
         let spec = &self.wanted.spec;
         let has_images = matches!(self.wanted.cni(), CniType::Calico | CniType::Flannel);
-        let running = draft.kubernetes_version.clone().filter(|_| draft.endpoint.is_some());
+        let running = draft.kubernetes_version.filter(|_| draft.endpoint.is_some());
         (!pool.machine.is_windows()).then(|| Bake {
-            kubernetes_version: running.or(self.wanted.version.map(Into::into)),
+            kubernetes_version: running.or(self.wanted.version).map(Into::into),
             cni: if has_images { spec.cni.clone() } else { Cni::default() },
             mirrors: spec.mirrors.clone(),
             etcd_image_tag: spec.kubeadm.etcd.image_tag.clone(),
@@ -118,17 +114,20 @@ impl Admission<'_> {
 }
 
 /// The version that was recorded or that the image holds, for as long as the spec agrees with it.
-pub async fn choose_version(pass: &Pass, wanted: &Wanted, state: &ClusterState) -> Result<KubernetesVersion> {
-    let known = state.kubernetes_version.as_ref().map(|version| version.parse("the recorded version")).transpose()?;
-    match (known, wanted.version) {
-        (Some(known), asked) if asked.is_none_or(|asked| asked.is_met_by(known)) => Ok(known),
-        (Some(running), _) if state.init != Init::NotStarted => Err(Halt::stalled(
-            "InvalidSpec",
-            format!("spec.kubernetesVersion: kubeadm has started with {running}; set that"),
-        )),
-        (_, asked) => {
-            let config = &pass.context.config;
-            release::exact_version(config, &wanted.mirrors, asked.map_or_else(|| config.default_version(), Ok)?).await
-        }
+pub async fn choose_version(pass: &Pass, wanted: &Wanted, state: &Contents) -> Result<KubernetesVersion> {
+    let (roster, config) = (&state.roster, &pass.context.config);
+    // With the nodes' own version second, an upgrade that has not begun can be called off.
+    let mut known = [state.kubernetes_version, roster.newest_version()].into_iter().flatten();
+    if let Some(known) = known.find(|known| wanted.version.is_none_or(|asked| asked.is_met_by(*known))) {
+        return Ok(known);
     }
+    if let Some(started) = roster.newest_version().filter(|_| roster.init == Init::Started) {
+        return Err(Halt::stalled(
+            "InvalidSpec",
+            format!("spec.kubernetesVersion: kubeadm has started with {started}; set that until it is done"),
+        ));
+    }
+    let asked = wanted.version.map_or_else(|| config.default_version(), Ok)?;
+    let exact = release::exact_version(config, &wanted.mirrors, asked).await?;
+    Ok(check_upgrade(roster, exact).map(|()| exact)?)
 }

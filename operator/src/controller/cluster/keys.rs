@@ -1,16 +1,21 @@
 //! A cluster's long-lived keys, under the Secret names that Cluster API uses. They exist before any VM does.
 
+use std::collections::BTreeMap;
+
 use secrecy::ExposeSecret;
 
 use crate::controller::pass::Pass;
 use crate::controller::secrets::{Content, text_of};
+use crate::guest::step::Files;
 use crate::halt::{Halt, Result};
 use crate::pki::{self, ClusterKeys, KeyPair, SshKey};
-use crate::plan::members::Init;
+use crate::plan::roster::Init;
 
 const CERTIFICATE: &str = "tls.crt";
 const KEY: &str = "tls.key";
 const SSH_KEY: &str = "ssh-privatekey";
+/// The ends of the Secrets' names.
+const SUFFIXES: [&str; 5] = ["ssh", "sa", "proxy", "etcd", "ca"];
 
 pub async fn cluster_keys(pass: &Pass, init: Init) -> Result<ClusterKeys> {
     let keys = ClusterKeys {
@@ -64,6 +69,12 @@ async fn key_pair(
 pub async fn login_key(pass: &Pass) -> Result<String> {
     let name = format!("{}-ssh", pass.key.name);
     let Some(secret) = pass.secrets().get(&name).await? else {
+        if pass.is_from_backup || pass.may_take_over {
+            let message = format!(
+                "the Secret {name} is missing, and the nodes know only its key. Restore it, or create it with any ssh-privatekey"
+            );
+            return Err(Halt::stalled("SecretLost", message));
+        }
         let key = SshKey::generate()?;
         pass.secrets().write(&name, None, Content::of([(SSH_KEY, key.private().expose_secret())])).await?;
         return Ok(key.public()?);
@@ -73,8 +84,34 @@ pub async fn login_key(pass: &Pass) -> Result<String> {
 }
 
 pub async fn delete(pass: &Pass) -> Result<()> {
-    for suffix in ["kubeconfig", "ssh", "sa", "proxy", "etcd", "ca"] {
+    for suffix in ["kubeconfig"].into_iter().chain(SUFFIXES) {
         pass.secrets().delete_if_ours(&format!("{}-{suffix}", pass.key.name)).await?;
+    }
+    Ok(())
+}
+
+pub async fn copy_out(pass: &Pass, cluster: &str) -> Result<BTreeMap<String, BTreeMap<String, String>>> {
+    let mut copies = BTreeMap::new();
+    for suffix in SUFFIXES {
+        let name = format!("{cluster}-{suffix}");
+        let secret = pass
+            .secrets()
+            .get(&name)
+            .await?
+            .ok_or_else(|| Halt::stalled("SecretLost", format!("the Secret {name} is gone; restore it")))?;
+        let texts =
+            [CERTIFICATE, KEY, SSH_KEY].into_iter().filter_map(|key| Some((key.into(), text_of(&secret, key)?)));
+        copies.insert(suffix.into(), texts.collect());
+    }
+    Ok(copies)
+}
+
+/// A fork's nodes trust only their source's keys.
+pub async fn copy_in(pass: &Pass, copies: &BTreeMap<String, BTreeMap<String, String>>) -> Result<()> {
+    for (suffix, texts) in copies.iter().filter(|(suffix, _)| SUFFIXES.contains(&suffix.as_str())) {
+        let name = format!("{}-{suffix}", pass.key.name);
+        let data: Files = texts.iter().map(|(key, text)| (key.clone(), text.clone().into())).collect();
+        pass.secrets().write(&name, pass.secrets().get(&name).await?.as_ref(), data.into()).await?;
     }
     Ok(())
 }

@@ -1,48 +1,60 @@
-//! How the members stand as Kubernetes Nodes, and the removal of those that the spec no longer wants.
-
-use std::time::Duration;
+//! How the members stand as Kubernetes Nodes.
 
 use k8s_openapi::api::core::v1::Node;
-use k8s_openapi::jiff::Timestamp;
 use kube::Api;
 use kube::api::{Patch, PatchParams};
+use lab_api::lifecycle::Power;
 use lab_api::manifest::CniType;
-use lab_api::node::LabNodeStatus;
-use lab_api::{LabCluster, LabNode};
 
-use super::{Build, Live};
+use super::{Build, Live, machines};
 use crate::controller::driver::Settled;
-use crate::controller::node::discard;
-use crate::controller::pass::{Pass, deletion_of, readiness_of};
+use crate::controller::pass::readiness_of;
 use crate::guest::patience;
 use crate::halt::{Halt, Result};
-use crate::plan::members::{Init, Member};
-use crate::workload::nodes::{alignment, drain, unready_because};
+use crate::plan::roster::Member;
+use crate::workload::nodes::{alignment, unready_because};
 
 pub const NO_POD_NETWORK: &str = "NoPodNetwork";
-/// After this a node goes, whatever its pods and their disruption budgets say.
-const DRAIN_SECONDS: i64 = 300;
 
-fn machine(build: &Build, member: &Member) -> Result<()> {
+pub fn machine(build: &Build, member: &Member) -> Result<()> {
     let absent = || Err(Halt::following("Pending", format!("waiting for the LabNode {}", member.name)));
-    build.machines.get(&member.name).map_or_else(absent, readiness_of)
+    build.machine_of(member).map_or_else(absent, readiness_of)
+}
+
+/// Whether the member serves the cluster now, whatever its LabNode is busy with.
+pub fn health(build: &Build, live: &Live, member: &Member) -> Result<()> {
+    let name = &member.node;
+    let wait = |reason, message| {
+        let advice =
+            format!("Check the kubelet on {name}, or delete the LabNode {} to have it made again", member.name);
+        Halt::waiting(reason, message, patience(10, build.emulated)).advise(advice)
+    };
+    let node = live.nodes.get(name).ok_or_else(|| wait("NodeMissing", format!("the lab has no Node {name}")))?;
+    // A Node stays Ready for a while after its VM has gone down, and so also right after it has come back.
+    let booted = build
+        .machine_of(member)
+        .filter(|machine| machines::is_running(machine))
+        .and_then(|machine| machine.status.as_ref());
+    let reported = node.status.as_ref().and_then(|status| status.node_info.as_ref()).map(|info| &info.boot_id);
+    if booted.is_none_or(|status| !build.is_windows(member) && status.boot_id.as_ref() != reported) {
+        return Err(wait("NodeNotReady", format!("the kubelet on {name} has not reported since its VM started")));
+    }
+    match unready_because(node) {
+        Some(why) if !why.contains("NetworkPluginNotReady") => {
+            Err(wait("NodeNotReady", format!("the Node {name} is not Ready: {why}")))
+        }
+        Some(_) if build.wanted.cni() != CniType::None => {
+            Err(wait(NO_POD_NETWORK, format!("the Node {name} has no pod network yet")))
+        }
+        _ if member.is_control_plane() && !live.healthy_etcd.contains(&member.name) => {
+            Err(wait("EtcdUnhealthy", format!("etcd on {name} is not healthy")).brief())
+        }
+        _ => Ok(()),
+    }
 }
 
 fn node(build: &Build, live: &Live, member: &Member) -> Result<()> {
-    machine(build, member)?;
-    let wait = |reason, message| {
-        let advice = format!("Check the kubelet on {0}, or delete the LabNode {0} to have it made again", member.name);
-        Err(Halt::waiting(reason, message, patience(10, build.emulated)).advise(advice))
-    };
-    match live.nodes.get(&member.name).map(unready_because) {
-        None => wait("NodeMissing", format!("the lab has no Node {}", member.name)),
-        Some(None) => Ok(()),
-        Some(Some(why)) if !why.contains("NetworkPluginNotReady") => {
-            wait("NodeNotReady", format!("the Node {} is not Ready: {why}", member.name))
-        }
-        Some(Some(_)) if build.wanted.cni() == CniType::None => Ok(()),
-        Some(Some(_)) => wait(NO_POD_NETWORK, format!("the Node {} has no pod network yet", member.name)),
-    }
+    machine(build, member).and_then(|()| health(build, live, member))
 }
 
 fn control_planes<'a>(build: &'a Build) -> impl Iterator<Item = &'a Member> {
@@ -51,6 +63,10 @@ fn control_planes<'a>(build: &'a Build) -> impl Iterator<Item = &'a Member> {
 
 fn worker_members<'a>(build: &'a Build) -> impl Iterator<Item = &'a Member> {
     build.staying().filter(|member| !member.is_control_plane())
+}
+
+pub fn is_awake(build: &Build, member: &Member) -> bool {
+    build.machine_of(member).is_none_or(|machine| machine.spec.wanted_power() == Power::Running)
 }
 
 pub fn control_plane_machines(build: &Build) -> Result<()> {
@@ -68,7 +84,10 @@ pub fn stalled_worker(build: &Build) -> Result<()> {
 
 pub fn control_plane(build: &Build, live: &Live) -> Result<Settled> {
     Halt::first_of(control_planes(build).map(|member| node(build, live, member)))?;
-    Ok(Settled::new("Available", "the API server answers"))
+    Ok(match control_planes(build).count() {
+        1 => Settled::new("Available", "the API server answers"),
+        count => Settled::new("Available", format!("the API answers, and all {count} control planes are healthy")),
+    })
 }
 
 pub fn workers(build: &Build, live: &Live) -> Result<Settled> {
@@ -84,81 +103,27 @@ pub fn workers(build: &Build, live: &Live) -> Result<Settled> {
     })
 }
 
-pub fn all_joined(build: &Build, live: &Live) -> bool {
-    build.staying().all(|member| live.nodes.contains_key(&member.name) && machine(build, member).is_ok())
+pub fn all_joined(build: &Build) -> bool {
+    build.staying().all(Member::is_joined)
 }
 
 pub fn count_ready(build: &Build, live: &Live) -> usize {
-    build
-        .staying()
-        .filter(|member| live.nodes.get(&member.name).is_some_and(|node| unready_because(node).is_none()))
-        .count()
+    let is_ready = |member: &&Member| {
+        live.nodes.get(&member.node).is_some_and(|node| unready_because(node).is_none())
+            && health(build, live, member).is_ok()
+    };
+    build.staying().filter(is_ready).count()
 }
 
 pub async fn align_nodes(build: &Build<'_>, live: &Live) -> Result<()> {
     let nodes = Api::<Node>::all(live.lab.client.clone());
     for member in build.staying() {
-        let (Some(node), Some(pool)) = (live.nodes.get(&member.name), build.wanted.pool(&member.pool)) else {
+        let (Some(node), Some(pool)) = (live.nodes.get(&member.node), build.wanted.pool(&member.pool)) else {
             continue;
         };
         let pod_cidr = (build.wanted.cni() == CniType::Bridge).then_some(member.pod_cidr);
         if let Some(patch) = alignment(node, pool, pod_cidr) {
-            nodes.patch_metadata(&member.name, &PatchParams::default(), &Patch::Merge(patch)).await?;
-        }
-    }
-    Ok(())
-}
-
-pub async fn remove_leavers(build: &mut Build<'_>, live: Option<&Live>) -> Result<()> {
-    let leavers: Vec<Member> =
-        build.members().iter().filter(|member| member.leaving_since.is_some()).cloned().collect();
-    let mut results = Vec::new();
-    for member in leavers {
-        let removed = build.ask(remove(build, live, &member)).await;
-        if removed.is_ok() {
-            build.state.data.members.retain(|other| other.name != member.name);
-            build.state.save(build.pass).await?;
-            results.push(Err(
-                Halt::following("Removing", format!("{} has been removed", member.name)).recheck_in(Duration::ZERO)
-            ));
-        }
-        results.push(removed);
-    }
-    Halt::first_of(results)
-}
-
-/// Drain, then the VM, then the Node, which a running kubelet would otherwise register again.
-async fn remove(build: &Build<'_>, live: Option<&Live>, member: &Member) -> Result<()> {
-    if live.is_none() && build.state.data.init == Init::Done {
-        return Err(Halt::following("Removing", format!("the removal of {} waits for the lab's API", member.name)));
-    }
-    let node = live.and_then(|live| Some((&live.lab.client, live.nodes.get(&member.name)?)));
-    if let Some(machine) = build.machines.get(&member.name) {
-        let in_time =
-            Timestamp::now().as_second().saturating_sub(member.leaving_since.unwrap_or_default()) < DRAIN_SECONDS;
-        if let Some((client, node)) = node.filter(|_| in_time && machine.metadata.deletion_timestamp.is_none())
-            && let Some(why) = drain(client, node).await?
-        {
-            let message = format!("draining {} for up to 5 min; {why}", member.name);
-            return Err(Halt::following("Draining", message).recheck_in(Duration::from_secs(3)));
-        }
-        crate::delete_if_present(&build.pass.api::<LabNode>(), &member.name).await?;
-        return Err(deletion_of(machine));
-    }
-    if let Some((client, _)) = node {
-        crate::delete_if_present(&Api::<Node>::all(client.clone()), &member.name).await?;
-    }
-    Ok(())
-}
-
-/// A member whose LabNode was collected by mistake, or lost its finalizer, has left its VM behind.
-pub async fn discard_orphans(cluster: &LabCluster, pass: &Pass, members: &[Member]) -> Result<()> {
-    let wanted = crate::plan::cluster::Wanted::new(&pass.key.name, &cluster.spec, &pass.context.config).ok();
-    for member in members {
-        if pass.api::<LabNode>().get_metadata_opt(&member.name).await?.is_none() {
-            let pool = wanted.as_ref().and_then(|wanted| wanted.pool(&member.pool));
-            let known = LabNodeStatus { host: Some(member.host.clone()), ..Default::default() };
-            discard(pass, &member.name, &pool.map(|pool| pool.machine.clone()).unwrap_or_default(), &known).await?;
+            nodes.patch_metadata(&member.node, &PatchParams::default(), &Patch::Merge(patch)).await?;
         }
     }
     Ok(())

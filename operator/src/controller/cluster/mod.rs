@@ -4,23 +4,29 @@ mod access;
 mod addons;
 mod admission;
 mod bootstrap;
+mod freeze;
 mod infrastructure;
 mod keys;
 mod lan;
+mod machines;
 mod membership;
 mod networking;
+mod restore;
+mod rollout;
+mod stages;
+mod state;
+mod ttl;
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use ipnet::Ipv4Net;
+pub use freeze::{Frozen, freeze};
 use k8s_openapi::api::core::v1::Node;
-use kube::{Api, ResourceExt};
 use lab_api::cluster::{self as api, LabClusterStatus};
-use lab_api::value::Version;
 use lab_api::{CLUSTER_LABEL, LabCluster, LabNetwork, LabNode};
-use serde::{Deserialize, Serialize};
+pub use state::{is_restoring, lets_go_of, restoring_from};
 
+use self::stages::Stages;
+use self::state::ClusterState;
 use super::Object;
 use super::driver::{Reconcile, Settled};
 use super::pass::Pass;
@@ -30,36 +36,8 @@ use crate::guest::patience;
 use crate::halt::{Halt, Result};
 use crate::pki::ClusterKeys;
 use crate::plan::cluster::{Chosen, Wanted};
-use crate::plan::members::{Endpoint, Init, Member};
+use crate::plan::roster::{Member, Roster};
 use crate::workload::connection::Lab;
-
-#[derive(Serialize, Deserialize, Clone, Default)]
-#[serde(rename_all = "camelCase", default)]
-pub struct ClusterState {
-    host: Option<String>,
-    /// That of the cluster's own network.
-    subnet: Option<Ipv4Net>,
-    /// Set when the first members are.
-    endpoint: Option<Endpoint>,
-    kubernetes_version: Option<Version>,
-    /// The image of the pools that name none.
-    image: String,
-    /// The base volumes, which are named by their content: by host, then by image.
-    bases: BTreeMap<String, BTreeMap<String, String>>,
-    members: Vec<Member>,
-    init: Init,
-    relay_port: Option<u16>,
-    /// Whether Argo CD may have a Secret for this lab.
-    registered: bool,
-    /// What was applied inside the lab: the identity of each manifest's content, by the manifest's name.
-    applied: BTreeMap<String, String>,
-}
-
-impl Stored for ClusterState {
-    fn secret_name(cluster: &str) -> String {
-        format!("{cluster}-state")
-    }
-}
 
 /// A cluster whose VMs have been planned, as the later stages see it.
 struct Build<'a> {
@@ -77,16 +55,16 @@ struct Build<'a> {
 struct Live {
     lab: std::sync::Arc<Lab>,
     nodes: BTreeMap<String, Node>,
+    /// The members whose etcd has a majority behind it.
+    healthy_etcd: Vec<String>,
 }
 
-type Stages = [Result<Settled>; 5];
 const CONDITIONS: [&str; 5] =
     [api::INFRASTRUCTURE_READY, api::CONTROL_PLANE_READY, api::WORKERS_READY, api::NETWORKING_READY, api::ADDONS_READY];
 
 impl Reconcile for LabCluster {
     async fn apply(&self, pass: &Pass, status: &mut LabClusterStatus) -> Result<Settled> {
-        status.summary.phase = Some("Provisioning".into());
-        let stages = run_stages(self, pass, status).await.unwrap_or_else(|halt| {
+        let stages = stages::run(self, pass, status).await.unwrap_or_else(|halt| {
             let later = || Err(Halt::following("WaitingForInfrastructure", "waiting for the VMs"));
             [Err(halt), later(), later(), later(), later()]
         });
@@ -104,7 +82,7 @@ impl Reconcile for LabCluster {
     }
 
     async fn keep_serving(&self, pass: &Pass) -> Result<()> {
-        State::<ClusterState>::load_own(pass).await?.inspect(|state| _ = access::resume_relay(pass, &state.data));
+        State::<ClusterState>::load_own(pass).await?.inspect(|state| _ = access::resume_relay(pass, state));
         Ok(())
     }
 
@@ -120,30 +98,23 @@ impl Reconcile for LabCluster {
             Err(halt) if halt.reason == "ManagedElsewhere" => {
                 return pass.delete_all::<LabNetwork>(&children, None).await;
             }
+            // The Secrets of a cluster from a backup may be yet to come, and are all that leads to its VMs.
+            Ok(None) if pass.is_from_backup && self.status.as_ref().is_none_or(|status| status.endpoint.is_none()) => {
+                return Ok(());
+            }
             Err(halt) if halt.is_stalled() => ClusterState::default(),
             state => state?.map(|state| state.data).unwrap_or_default(),
         };
-        membership::discard_orphans(self, pass, &state.members).await?;
+        let wanted =
+            state.spec_of(self).ok().and_then(|spec| Wanted::new(&pass.key.name, &spec, &pass.context.config).ok());
+        for member in &state.contents.roster.members {
+            machines::discard_if_orphaned(pass, wanted.as_ref(), member).await?;
+        }
         pass.delete_all::<LabNetwork>(&children, None).await?;
         unregistered?;
         keys::delete(pass).await?;
         pass.secrets().delete_if_ours(&ClusterState::secret_name(&pass.key.name)).await
     }
-}
-
-async fn load_state(pass: &Pass) -> Result<State<ClusterState>> {
-    if let Some(state) = State::load_own(pass).await? {
-        return Ok(state);
-    }
-    let members = kube::api::ListParams::default().labels(&format!("{CLUSTER_LABEL}={}", pass.key.name));
-    if !pass.api::<LabNode>().list_metadata(&members).await?.iter().any(|node| pass.is_parent_of(node)) {
-        return State::new(pass, ClusterState::default());
-    }
-    let secret = ClusterState::secret_name(&pass.key.name);
-    let message = format!(
-        "the cluster has LabNodes, but its Secret {secret} is gone. Restore the Secret, or delete the cluster and its disks"
-    );
-    Err(Halt::stalled("StateLost", message))
 }
 
 /// An object of a name that we would use, unless someone else made it.
@@ -160,79 +131,22 @@ async fn get_child<K: Object>(pass: &Pass, name: &str) -> Result<Option<K>> {
     }
 }
 
-async fn run_stages(cluster: &LabCluster, pass: &Pass, status: &mut LabClusterStatus) -> Result<Stages> {
-    let state = load_state(pass).await?;
-    // Before anything can halt this pass: after a restart, the relay must not wait for the rest.
-    access::resume_relay(pass, &state.data);
-    let wanted = Wanted::new(&pass.key.name, &cluster.spec, &pass.context.config)?;
-    status.nodes.get_or_insert(format!("0/{}", wanted.node_count()));
-    let (mut build, infrastructure) = infrastructure::ensure(pass, &wanted, state, status).await?;
-
-    let live = match bootstrap::initialize(&mut build).await {
-        Ok(()) => connect(&mut build, status).await,
-        Err(halt) => Err(halt),
-    };
-    let initialized = build.state.data.init == Init::Done;
-    status.initialized = initialized.then_some(true);
-    if infrastructure.is_ok() {
-        status.summary.phase = Some("Initializing".into());
-    }
-    let removed = membership::remove_leavers(&mut build, live.as_ref().ok()).await;
-    let live = match live {
-        Ok(live) => live,
-        Err(halt) => {
-            status.nodes = Some(format!("0/{}", wanted.node_count()));
-            let later = || Err(Halt::following("WaitingForControlPlane", "waiting for the control plane"));
-            let workers = membership::stalled_worker(&build).and(later());
-            return Ok([infrastructure, Err(halt), workers, later(), later()]);
-        }
-    };
-
-    let joins = build.ask(bootstrap::join_all(&build, &live)).await;
-    let aligned = build.ask(membership::align_nodes(&build, &live)).await;
-    let control_plane = membership::control_plane(&build, &live);
-    let workers = Halt::first_of([joins, aligned, removed]).and_then(|()| membership::workers(&build, &live));
-    let all_joined = membership::all_joined(&build, &live);
-    status.summary.phase = Some(if all_joined { "Networking" } else { "Joining" }.into());
-    status.nodes = Some(format!("{}/{}", membership::count_ready(&build, &live), wanted.node_count()));
-
-    let networking = networking::ensure(&mut build, &live).await;
-    let mut addons = addons::ensure(&mut build, &live, all_joined && networking.is_ok()).await;
-    let is_ready = [&infrastructure, &control_plane, &workers, &networking, &addons].iter().all(|stage| stage.is_ok());
-    if let Err(halt) = access::register_with_argocd(&mut build, is_ready).await {
-        addons = addons.and(Err(halt));
-    }
-    Ok([infrastructure, control_plane, workers, networking, addons])
-}
-
-async fn connect(build: &mut Build<'_>, status: &mut LabClusterStatus) -> Result<Live> {
-    let port = access::publish(build).await?;
-    status.relay_port = Some(port);
-    let context = &build.pass.context;
-    let lab = context.labs.connect(&build.pass.key, context.relay.local_address(port), &build.keys.ca).await?;
-    let list = async { Ok(Api::<Node>::all(lab.client.clone()).list(&Default::default()).await?) };
-    match build.ask(list).await {
-        Ok(nodes) => Ok(Live { nodes: nodes.into_iter().map(|node| (node.name_any(), node)).collect(), lab }),
-        Err(error) => {
-            membership::control_plane_machines(build)?;
-            let wait =
-                Halt::waiting("APIUnreachable", "the lab's API server does not answer", patience(3, build.emulated));
-            let advice = format!(
-                "The last error was: {}. Check the kubelet and the static pods on the control plane",
-                error.message
-            );
-            Err(wait.advise(advice).recheck_in(Duration::from_secs(3)).brief())
-        }
-    }
-}
-
 impl Build<'_> {
+    fn roster(&self) -> &Roster {
+        &self.state.data.contents.roster
+    }
+
     fn members(&self) -> &[Member] {
-        &self.state.data.members
+        &self.roster().members
     }
 
     fn staying(&self) -> impl Iterator<Item = &Member> {
-        self.members().iter().filter(|member| member.leaving_since.is_none())
+        self.members().iter().filter(|member| !member.leaving)
+    }
+
+    /// The LabNode of the member's present incarnation.
+    fn machine_of(&self, member: &Member) -> Option<&LabNode> {
+        self.machines.get(&member.name).filter(|node| !machines::is_former(self.pass, node, member))
     }
 
     fn is_windows(&self, member: &Member) -> bool {
@@ -241,14 +155,18 @@ impl Build<'_> {
 
     /// With DHCP it is known once the guest has booted. Windows does not tell it.
     fn address_of(&self, member: &Member) -> Option<std::net::Ipv4Addr> {
-        let observed = || self.machines.get(&member.name)?.status.as_ref()?.addresses.first()?.parse().ok();
+        let observed = || self.machine_of(member)?.status.as_ref()?.addresses.first()?.parse().ok();
         member.address.map(|address| address.addr()).or_else(|| observed().filter(|_| !self.is_windows(member)))
     }
 
-    /// Bounds calls to the lab's API, whose server may be slow or hung.
+    /// Bounds calls to the lab, which may be slow or hung. An edit, which may be the restore that mends it, need not wait.
     async fn ask<T>(&self, calls: impl Future<Output = Result<T>>) -> Result<T> {
-        let timed_out = |_| Err(Halt::failed("APIError", "the lab's API server did not answer in time"));
-        tokio::time::timeout(patience(1, self.emulated) / 2, calls).await.unwrap_or_else(timed_out)
+        tokio::select! {
+        biased;
+        answer = Box::pin(calls) => answer,
+        () = tokio::time::sleep(patience(1, self.emulated) / 2) => Err(Halt::failed("APIError", "the lab's API server did not answer in time")),
+        () = self.pass.context.waker.edited(&self.pass.key, self.pass.generation) => Err(Halt::failed("Edited", "the spec has changed")),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use kube::Api;
 use lab_api::kubeadm::ProxyMode;
 use lab_api::manifest::CniType;
 
-use super::{Build, Live};
+use super::{Build, Live, membership};
 use crate::controller::driver::Settled;
 use crate::controller::manifests::{calico_crds, cni_manifest};
 use crate::guest::patience;
@@ -33,8 +33,9 @@ pub async fn ensure(build: &mut Build<'_>, live: &Live) -> Result<Settled> {
     };
     install(build, live).await.map_err(|halt| halt.about(FIELD))?;
     let checks = async {
-        let windows = build.staying().filter(|member| build.is_windows(member)).count();
-        let linux = build.staying().count() - windows;
+        let awake = || build.staying().filter(|member| membership::is_awake(build, member));
+        let windows = awake().filter(|member| build.is_windows(member)).count();
+        let linux = awake().count() - windows;
         if let Some(agents) = agents {
             daemon_set(build, live, agents, linux, "WaitingForCNI").await?;
         }
@@ -61,7 +62,7 @@ async fn install(build: &mut Build<'_>, live: &Live) -> Result<()> {
     let Some(manifest) = cni_manifest(pass, &wanted.spec.cni, FIELD).await? else { return Ok(()) };
     // The Tigera operator refuses an Installation that loses its Windows settings again.
     let windows = wanted.has_windows()
-        || build.state.data.applied.get("cni").is_some_and(|identity| identity.ends_with(WITH_WINDOWS));
+        || build.state.data.contents.applied.get("cni").is_some_and(|identity| identity.ends_with(WITH_WINDOWS));
     let for_windows = cni_windows::objects(&cni_windows::Settings {
         cni: wanted.cni(),
         version: build.chosen.version,
@@ -105,9 +106,11 @@ async fn daemon_set(
     reason: &str,
 ) -> Result<()> {
     let set = Api::<DaemonSet>::namespaced(live.lab.client.clone(), namespace).get_opt(name).await?;
+    let resting = build.members().iter().filter(|member| !membership::is_awake(build, member)).count() as i32;
     let message = match set.and_then(|set| set.status) {
         Some(status)
-            if status.number_ready >= status.desired_number_scheduled && status.number_ready as usize >= nodes =>
+            if status.number_ready + resting >= status.desired_number_scheduled
+                && status.number_ready as usize >= nodes =>
         {
             return Ok(());
         }

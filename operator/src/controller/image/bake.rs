@@ -19,6 +19,7 @@ use crate::controller::manifests::cni_images;
 use crate::controller::pass::{Pass, readiness_of};
 use crate::controller::state::State;
 use crate::halt::{Halt, Result};
+use crate::hypervisor::first_layer;
 use crate::image::base::{self, Base};
 use crate::image::release;
 use crate::pki::fingerprint;
@@ -63,8 +64,7 @@ pub async fn bake(
     status.summary.phase = Some("Baking".into());
     readiness_of(&node)?;
 
-    let disk =
-        format!("{}.qcow2", node.status.as_ref().and_then(|status| status.domain.as_deref()).unwrap_or_default());
+    let disk = first_layer(node.status.as_ref().and_then(|status| status.domain.as_deref()).unwrap_or_default());
     let volume = name.clone();
     pass.context.jobs.publish(
         &pass.key,

@@ -1,5 +1,6 @@
 //! The networks that the operator makes.
 
+use serde::{Deserialize, Serialize};
 use std::net::Ipv4Addr;
 
 use ipnet::Ipv4Net;
@@ -12,35 +13,70 @@ use lab_api::network::{LabNetworkStatus, Mode};
 use super::{host_of, in_use, observed, records_of};
 use crate::controller::host::site::{self, Site};
 use crate::controller::pass::Pass;
+use crate::controller::state::{State, Stored};
 use crate::halt::{Halt, Result};
 use crate::hypervisor::xml::network::{ManagedNetwork, Records};
 use crate::hypervisor::{Host, NetworkInfo, Owner};
 use crate::plan::subnet::{self, Subnet, Taken};
 
+/// Its header is all that matters: a network that was taken over keeps the id that its first manager gave it.
+#[derive(Serialize, Deserialize)]
+struct NetworkState {}
+
+impl Stored for NetworkState {
+    fn secret_name(network: &str) -> String {
+        format!("{network}.labnetwork")
+    }
+}
+
 fn is_switch(network: &LabNetwork) -> bool {
     network.spec.mode == Some(Mode::Isolated) && network.spec.cidr.is_none()
 }
 
+async fn claim(site: &Site, pass: &Pass) -> Result<State<NetworkState>> {
+    let new = || State::with_id(pass, &pass.key.name, first_id(pass), NetworkState {});
+    let mut state = State::open(pass).await?.unwrap_or_else(new);
+    if let Some(former) = state.former_owner(pass) {
+        let owner = state.owner(pass);
+        site.run(move |host| Ok(host.adopt_network(&former, &owner)?)).await?;
+        state.take_over(pass).await?;
+    }
+    Ok(state)
+}
+
 /// Starts the network if it is defined, and brings its DNS records in line.
-pub async fn update(network: &LabNetwork, pass: &Pass) -> Result<(Site, Records, Option<NetworkInfo>)> {
-    let site = site::named(pass, host_of(network)).await?;
+async fn update(
+    network: &LabNetwork,
+    pass: &Pass,
+    site: &Site,
+    owner: Owner,
+) -> Result<(Records, Option<NetworkInfo>)> {
     let records = if is_switch(network) { Records::new() } else { records_of(pass, network).await? };
-    let (owner, served) = (owner(pass), records.clone());
+    let served = records.clone();
     let info = site.run(move |host| Ok(host.run_network(&owner, &served)?)).await?;
-    Ok((site, records, info))
+    Ok((records, info))
+}
+
+/// For a network that is deleted, and stays for its VMs.
+pub async fn keep_up(network: &LabNetwork, pass: &Pass) -> Result<()> {
+    let site = site::named(pass, host_of(network)).await?;
+    update(network, pass, &site, known_owner(network, pass).await?).await.map(drop)
 }
 
 /// A network that was removed by hand comes back on its `earlier` subnet, where its VMs expect it.
 pub async fn ensure(network: &LabNetwork, pass: &Pass, earlier: Option<&str>) -> Result<LabNetworkStatus> {
     let spec = &network.spec;
     let given = spec.cidr.as_ref().map(|cidr| Subnet::parse(cidr, "spec.cidr")).transpose()?;
-    let (site, records, info) = update(network, pass).await?;
+    let site = site::named(pass, host_of(network)).await?;
+    let mut state = claim(&site, pass).await?;
+    let owner = state.owner(pass);
+    let (records, info) = update(network, pass, &site, owner.clone()).await?;
     let info = match info {
         Some(info) => info,
         None => {
             site.admit(&pass.key.namespace)?;
             let definition = ManagedNetwork {
-                owner: owner(pass),
+                owner: owner.clone(),
                 mode: spec.mode.unwrap_or_default(),
                 subnet: given.or(earlier.and_then(|cidr| Subnet::new(cidr.parse().ok()?))),
                 dhcp: spec.dhcp != Some(false),
@@ -52,11 +88,9 @@ pub async fn ensure(network: &LabNetwork, pass: &Pass, earlier: Option<&str>) ->
             site.run(move |host| request.create(host)).await?
         }
     };
-    let found = LabNetworkStatus {
-        bridge: Some(owner(pass).bridge()),
-        domain: Some(spec.domain().into()),
-        ..observed(&site, info)
-    };
+    state.save(pass).await?;
+    let found =
+        LabNetworkStatus { bridge: Some(owner.bridge()), domain: Some(spec.domain().into()), ..observed(&site, info) };
     match (given, &found.cidr) {
         (Some(given), Some(cidr)) if given.net().to_string() != *cidr => Err(Halt::stalled(
             "InvalidSpec",
@@ -67,7 +101,10 @@ pub async fn ensure(network: &LabNetwork, pass: &Pass, earlier: Option<&str>) ->
 }
 
 pub async fn remove(network: &LabNetwork, pass: &Pass) -> Result<()> {
-    let owner = owner(pass);
+    let owner = match known_owner(network, pass).await {
+        Err(halt) if halt.reason == "ManagedElsewhere" => return Ok(()),
+        owner => owner?,
+    };
     // libvirt would let the network go, and cut its VMs off for good.
     let remove = move |host: &Host| match host.domain_on_network(&owner.libvirt_name())? {
         Some(domain) => Err(in_use(format!("the VM {domain}")).recheck_in(std::time::Duration::from_secs(5))),
@@ -75,14 +112,31 @@ pub async fn remove(network: &LabNetwork, pass: &Pass) -> Result<()> {
     };
     let ever_existed = network.status.as_ref().is_some_and(|status| status.network.is_some());
     match async { site::named(pass, host_of(network)).await?.run(remove).await }.await {
-        Err(halt) if halt.reason == "NameTaken" || (halt.is_stalled() && !ever_existed) => Ok(()),
-        removed => removed,
+        Err(halt) if halt.reason == "NameTaken" || (halt.is_stalled() && !ever_existed) => {}
+        removed => removed?,
     }
+    // The Secret of a network from a backup may have arrived only now.
+    if pass.is_from_backup && !ever_existed {
+        return Ok(());
+    }
+    pass.secrets().delete_if_ours(&NetworkState::secret_name(&pass.key.name)).await
 }
 
 /// The id follows from the object, so a network that is made again has the name that its VMs know.
-fn owner(pass: &Pass) -> Owner {
-    pass.owner(&crate::pki::fingerprint([&pass.context.manager_id, &pass.key.namespace, &pass.key.name])[..8])
+fn first_id(pass: &Pass) -> String {
+    crate::pki::fingerprint([&pass.context.manager_id, &pass.key.namespace, &pass.key.name])[..8].into()
+}
+
+/// It needs no Secret.
+async fn known_owner(network: &LabNetwork, pass: &Pass) -> Result<Owner> {
+    match State::<NetworkState>::load_own(pass).await {
+        Ok(Some(state)) => Ok(state.owner(pass)),
+        Err(halt) if halt.reason != "StateUnreadable" => Err(halt),
+        _ => {
+            let in_status = network.status.as_ref().and_then(|status| status.network.as_ref()?.rsplit('_').next());
+            Ok(pass.owner(&in_status.map_or_else(|| first_id(pass), String::from)))
+        }
+    }
 }
 
 /// The ranges that libvirt knows nothing of.

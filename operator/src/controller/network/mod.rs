@@ -1,4 +1,4 @@
-//! LabNetwork: makes a network, or describes one that exists. libvirt's definition is its only stored state.
+//! LabNetwork: makes a network, or describes one that exists.
 
 pub mod attachment;
 mod managed;
@@ -68,7 +68,9 @@ impl Reconcile for LabNetwork {
         for node in pass.api::<LabNode>().list(&Default::default()).await?.into_iter().filter(keeps_it) {
             if pass.get::<LabNode>(&node.name_any()).await?.is_some() {
                 // Its DNS records still follow the nodes that are left.
-                let _ = managed::update(self, pass).await;
+                if self.spec.is_managed() {
+                    let _ = managed::keep_up(self, pass).await;
+                }
                 return Err(in_use(format!("the LabNode {}", node.name_any())));
             }
         }

@@ -3,68 +3,76 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use lab_api::node::{Bootstrap, LabNodeStatus, Role, StepState, StepStatus};
+use lab_api::node::{Bootstrap, LabNodeStatus, NodeKubernetes, Role, StepState, StepStatus};
 
-use super::{Vm, bootstrap_secret, neighbours};
+use super::{NodeState, Vm, bootstrap_secret, neighbours};
 use crate::controller::pass::Pass;
 use crate::controller::secrets::data_of;
+use crate::controller::state::State;
 use crate::guest::recipe::Circumstances;
 use crate::guest::session::Session;
 use crate::guest::sessions::Link;
-use crate::guest::step::{self, Records, Step};
+use crate::guest::step::{self, Report, Step};
 use crate::guest::{patience, recipe};
 use crate::halt::{Class, Halt, Result};
 use crate::plan::steps::{self, Next, Outcome, Record};
 
+/// Control-plane certificates last a year.
+const RENEW_WITHIN_SECONDS: i64 = 120 * 24 * 3600;
+
 /// Succeeds once every step has.
 pub async fn advance(vm: &mut Vm<'_>, disk: u64, status: &mut LabNodeStatus) -> Result<()> {
     let (node, pass, emulated) = (vm.node, vm.pass, vm.domain.emulated);
-    let kubernetes = node.spec.kubernetes.as_ref();
+    let known = &vm.state.data.guest;
     let circumstances = Circumstances {
         emulated,
-        joined: vm.state.data.bootstrapped,
-        grown_disk: (disk > vm.state.data.first_disk).then_some(disk),
-        hosts: if vm.state.data.without_dns { neighbours::hosts_file(node, pass).await? } else { None },
+        joined: known.joined_with.is_some(),
+        grown_disk: (disk > known.first_disk).then_some(disk),
+        hosts: if known.without_dns { neighbours::hosts_file(node, pass).await? } else { None },
+        spare: vm.domain.nics.last().map(|nic| nic.mac.clone()),
     };
+    status.bootstrap = circumstances.joined.then_some(Bootstrap::Done);
     let preparation = recipe::preparation(&node.spec, circumstances)?;
-    status.bootstrap = vm.state.data.bootstrapped.then_some(Bootstrap::Done);
     status.summary.phase = Some("Booting".into());
     let (session, state) = (connect(vm)?, &mut vm.state);
-    let guest = Guest { pass, records: step::records(&session).await?, session };
+    // The report's shell starts up meanwhile, which matters on a guest that has just been resumed.
+    let (clock, report) = tokio::join!(set_clock(&session, state, pass), step::report(&session));
+    let guest = Guest { pass, emulated, report: clock.and(report.map_err(Halt::from))?, session };
+    status.boot_id = guest.report.boot_id.clone();
 
-    let outcomes = recipe::BOOTSTRAP_STEPS.map(|name| guest.records.get(name).map(|record| record.outcome));
-    if outcomes.contains(&Some(Outcome::Succeeded)) {
-        state.data.bootstrapped = true;
+    let member = node.spec.kubernetes.as_ref().filter(|kubernetes| kubernetes.role != Role::Bake);
+    if let Some(member) = member.filter(|_| guest.kubeadm_with(Outcome::Succeeded).is_some()) {
+        state.data.guest.joined_with.get_or_insert(member.version.parse("spec.kubernetes.version")?);
         state.save(pass).await?;
         status.bootstrap = Some(Bootstrap::Done);
     }
     // A change to the spec must not start an earlier step under a running kubeadm.
-    if !outcomes.contains(&Some(Outcome::Running)) {
+    if guest.kubeadm_with(Outcome::Running).is_none() {
         for step in &preparation {
             guest.run(step, status).await?;
         }
     }
+    match member {
+        Some(member) if state.data.guest.joined_with.is_some() => guest.maintain(member, state, status).await?,
+        Some(member) => guest.bootstrap(member, status).await?,
+        None => {}
+    }
     status.step = None;
-    if state.data.bootstrapped || kubernetes.is_none_or(|kubernetes| kubernetes.role == Role::Bake) {
-        return Ok(());
-    }
+    Ok(())
+}
 
-    status.bootstrap = Some(Bootstrap::Awaiting);
-    let Some(secret) = pass.secrets().get(&bootstrap_secret(&pass.key.name)).await? else {
-        status.summary.phase = Some("Prepared".into());
-        let wait = Halt::waiting("Prepared", "prepared, and waiting for its turn with kubeadm", patience(45, emulated));
-        return Err(wait.advise("The LabCluster's status says what it waits for"));
-    };
-    let result = guest.run(&recipe::bootstrap(&data_of(&secret), emulated), status).await;
-    if status.step.as_ref().is_some_and(|step| step.state == StepState::Running) {
-        status.bootstrap = Some(Bootstrap::Running);
+async fn set_clock(session: &Session, state: &mut State<NodeState>, pass: &Pass) -> Result<()> {
+    if state.data.interrupted {
+        session.set_clock().await?;
+        state.data.interrupted = false;
+        state.save(pass).await?;
     }
-    result
+    Ok(())
 }
 
 fn connect(vm: &Vm) -> Result<Arc<Session>> {
     let (domain, emulated) = (vm.owner.libvirt_name(), vm.domain.emulated);
-    match vm.pass.context.sessions.ensure(&vm.pass.key, &vm.site.hypervisor, &domain, &vm.state.data.keys) {
+    match vm.pass.context.sessions.ensure(&vm.pass.key, &vm.site.hypervisor, &domain, &vm.state.data.guest.keys) {
         Link::Live(session) => Ok(session),
         Link::Connecting { last_error } => {
             let last_error = last_error.map(|error| format!("The last try ended with: {error}. ")).unwrap_or_default();
@@ -80,12 +88,62 @@ fn connect(vm: &Vm) -> Result<Arc<Session>> {
 struct Guest<'a> {
     pass: &'a Pass,
     session: Arc<Session>,
-    records: Records,
+    report: Report,
+    emulated: bool,
 }
 
 impl Guest<'_> {
+    /// The one of init and join that stands like this.
+    fn kubeadm_with(&self, outcome: Outcome) -> Option<&'static str> {
+        recipe::BOOTSTRAP_STEPS
+            .into_iter()
+            .find(|name| self.report.records.get(*name).is_some_and(|record| record.outcome == outcome))
+    }
+
+    async fn bootstrap(&self, member: &NodeKubernetes, status: &mut LabNodeStatus) -> Result<()> {
+        let (pass, running) = (self.pass, self.kubeadm_with(Outcome::Running));
+        (status.step, status.bootstrap) =
+            (None, Some(if running.is_some() { Bootstrap::Running } else { Bootstrap::Awaiting }));
+        let secret = pass.secrets().get(&bootstrap_secret(&pass.key.name)).await?;
+        let Some(secret) = secret.filter(|_| member.retiring != Some(true)) else {
+            running.inspect(|name| pass.context.sessions.watch_step(&pass.key, self.session.clone(), name));
+            status.summary.phase = Some("Prepared".into());
+            let wait = Halt::waiting(
+                "Prepared",
+                "prepared, and waiting for its turn with kubeadm",
+                patience(45, self.emulated),
+            );
+            return Err(wait.advise("The LabCluster's status says what it waits for"));
+        };
+        let result = self.run(&recipe::bootstrap(&data_of(&secret), self.emulated), status).await;
+        if status.step.as_ref().is_some_and(|step| step.state == StepState::Running) {
+            status.bootstrap = Some(Bootstrap::Running);
+        }
+        result
+    }
+
+    /// Renewal needs no API server, because expired certificates would have taken that down.
+    async fn maintain(
+        &self,
+        member: &NodeKubernetes,
+        state: &mut State<NodeState>,
+        status: &mut LabNodeStatus,
+    ) -> Result<()> {
+        let expiry = self.report.certificate_expiry.filter(|_| member.role == Role::ControlPlane);
+        status.certificates_expire_at = expiry.map(crate::time_at);
+        if let Some(expiry) = expiry.filter(|expiry| expiry - crate::now() < RENEW_WITHIN_SECONDS) {
+            self.run(&recipe::renewal(expiry, self.emulated), status).await?;
+        }
+        let Some(has) = state.data.guest.joined_with else { return Ok(()) };
+        for step in recipe::upgrade(member, has, self.emulated)? {
+            self.run(&step, status).await?;
+        }
+        state.data.guest.joined_with = Some(has.max(member.version.parse("spec.kubernetes.version")?));
+        state.save(self.pass).await
+    }
+
     async fn run(&self, step: &Step, status: &mut LabNodeStatus) -> Result<()> {
-        let (inputs, known) = (step.digest(), self.records.get(step.name));
+        let (inputs, known) = (step.digest(), self.report.records.get(step.name));
         let (record, retry_in) = match (steps::next(known, &inputs), known) {
             (Next::Start { attempt }, _) => {
                 step::start(&self.session, step, attempt).await?;

@@ -6,7 +6,7 @@ use lab_api::value::{Invalid, Size};
 
 use crate::halt::{Halt, Result};
 use crate::hypervisor::xml::domain::Disk;
-use crate::hypervisor::{DomainInfo, Host, Owner};
+use crate::hypervisor::{DomainInfo, Host, Owner, stem_of};
 
 #[derive(Clone)]
 pub struct Hardware {
@@ -15,6 +15,7 @@ pub struct Hardware {
     pub disk: u64,
     /// Name and size.
     pub extra_disks: Vec<(String, u64)>,
+    maker: String,
 }
 
 /// The extra disks that go with their VM.
@@ -24,14 +25,14 @@ pub fn disposable_disks(machine: &Machine) -> Vec<String> {
 }
 
 impl Hardware {
-    pub fn new(machine: &Machine) -> std::result::Result<Self, Invalid> {
-        let size =
-            |size: &Option<Size>, default: &str, field| size.clone().unwrap_or(Size(default.into())).parse(field);
+    pub fn new(machine: &Machine, maker: &str) -> std::result::Result<Self, Invalid> {
+        let size = |size: &Option<Size>, default: &str, field| Size::parse_or(size.as_ref(), default, field);
         let extra = machine.extra_disks.iter().enumerate();
         let extra = extra.map(|(index, disk)| {
             Ok((disk.name.to_string(), disk.size.parse(&format!("spec.extraDisks[{index}].size"))?))
         });
         Ok(Self {
+            maker: maker.into(),
             cpus: machine.cpus.unwrap_or(DEFAULT_CPUS),
             memory: size(&machine.memory, DEFAULT_MEMORY, "spec.memory")?,
             disk: size(&machine.disk, DEFAULT_DISK, "spec.disk")?,
@@ -51,8 +52,12 @@ impl Hardware {
             .map(|letter| format!("vd{letter}"))
             .filter(|device| !domain.defined.disks.values().any(|used| used == device));
 
-        let extra = self.extra_disks.iter().map(|(name, size)| (owner.extra_volume(name), *size, Some(name)));
-        for (volume, size, serial) in [(owner.disk_volume(), self.disk, None)].into_iter().chain(extra) {
+        let extra =
+            self.extra_disks.iter().map(|(name, size)| (owner.extra_stem(&self.maker, name), *size, Some(name)));
+        for (stem, size, serial) in [(owner.disk_stem(), self.disk, None)].into_iter().chain(extra) {
+            let named =
+                domain.defined.disks.keys().find(|path| stem_of(path) == stem).and_then(|path| path.rsplit('/').next());
+            let volume = named.map_or_else(|| host.top_layer(owner, &stem), |name| Ok(name.into()))?;
             let path = host.volume_path(&volume)?;
             let attached = domain.defined.disks.contains_key(&path);
             let live_device = domain.live.as_ref().and_then(|live| live.disks.get(&path));

@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use kube::ResourceExt;
-use lab_api::machine::Interface;
+use lab_api::LabNode;
+use lab_api::machine::{Addressing, Interface};
 use lab_api::node::{Bootstrap, LabNodeStatus, Role};
 use lab_api::value::{DnsName, ShortName, Size};
-use lab_api::{LabNode, RESTART_ANNOTATION};
 
 use super::hardware::Hardware;
-use super::{NodeState, acceleration, neighbours, seed};
+use super::{NodeState, acceleration, neighbours, power, seed};
 use crate::controller::host::placement::{self, Request};
 use crate::controller::host::site::{LIBVIRT_DEFAULT_NETWORK, Site};
 use crate::controller::image::reference;
@@ -18,9 +17,11 @@ use crate::controller::pass::Pass;
 use crate::controller::state::{State, Stored};
 use crate::halt::{Halt, Result};
 use crate::hypervisor::xml::domain::{Machine, Nic};
-use crate::hypervisor::{self, Host, Owner};
+use crate::hypervisor::{self, Host, Owner, first_layer};
 use crate::image::base::Base;
 use crate::plan::links::{self, Link, Network};
+
+const SPARE: &str = "labout0";
 
 pub fn interfaces_of(node: &LabNode) -> Vec<Interface> {
     let default = || Interface {
@@ -31,6 +32,13 @@ pub fn interfaces_of(node: &LabNode) -> Vec<Interface> {
     Some(node.spec.machine.interfaces.clone()).filter(|given| !given.is_empty()).unwrap_or_else(|| vec![default()])
 }
 
+/// A fork's members have their spare interface on the network that leads out.
+fn exit_of(node: &LabNode) -> Option<Interface> {
+    let egress = node.spec.kubernetes.as_ref()?.egress.as_ref()?;
+    let addressing = Addressing { address: Some(egress.address.clone()), ..Default::default() };
+    Some(Interface { name: ShortName(SPARE.into()), network: egress.network.clone(), addressing, ..Default::default() })
+}
+
 /// Makes whatever is missing of a VM that is not running, and starts it. Success is the wait for it to boot.
 pub async fn start(
     node: &LabNode,
@@ -38,9 +46,10 @@ pub async fn start(
     known: Option<(State<NodeState>, Site)>,
     status: &mut LabNodeStatus,
 ) -> Result<Halt> {
-    pass.context.sessions.close(&pass.key);
     let (spec, role) = (&node.spec.machine, node.spec.kubernetes.as_ref().map(|kubernetes| kubernetes.role));
-    let (hardware, interfaces) = (Hardware::new(spec)?, interfaces_of(node));
+    let maker = known.as_ref().map_or(&pass.context.manager_id, |(state, _)| &state.data.maker);
+    let (hardware, interfaces) =
+        (Hardware::new(spec, maker)?, interfaces_of(node).into_iter().chain(exit_of(node)).collect::<Vec<_>>());
     let mut networks = Vec::new();
     for (index, interface) in interfaces.iter().enumerate() {
         let field = format!("spec.interfaces[{index}].network");
@@ -71,8 +80,10 @@ pub async fn start(
     if !built {
         neighbours::check_addresses(node, pass).await?;
         neighbours::await_dependencies(node, pass).await?;
-        state.data.first_disk = hardware.disk;
-        state.data.without_dns = spec.cloud_init.network_config.is_none() && !links.iter().any(Link::has_dns);
+        state.data.guest.first_disk = hardware.disk;
+        // A restore that was asked for before the VM existed has nothing to take back.
+        state.data.restores.pass_over(node.spec.restore.as_ref());
+        state.data.guest.without_dns = spec.cloud_init.network_config.is_none() && !links.iter().any(Link::has_dns);
     }
     check_memory(&site, hardware.memory, "spec.memory").await?;
     state.save(pass).await?;
@@ -81,19 +92,12 @@ pub async fn start(
     let parts = Parts { owner: owner.clone(), spec: spec.clone(), hardware, nics, base, seed };
     status.acceleration = acceleration(site.run(move |host| parts.assemble(host)).await?);
     neighbours::wake_networks(pass);
-    let asked_for = state.data.stopping_since.take().is_some();
-    (state.data.built, state.data.restart) = (true, node.annotations().get(RESTART_ANNOTATION).cloned());
+    (state.data.built, state.data.start_due, state.data.stopping_since) = (true, true, None);
+    state.data.restarts = power::restarts_asked(node);
     state.save(pass).await?;
 
+    pass.allow_any_time();
     site.run(move |host| host.start_domain(&owner, role != Some(Role::Bake)).map_err(explain_start)).await?;
-    if built {
-        pass.event(
-            !asked_for,
-            "Restarted",
-            if asked_for { "the VM was restarted, as asked" } else { "the VM was not running, and has been started" },
-        )
-        .await;
-    }
     (status.running, status.summary.phase) = (Some(true), Some("Booting".into()));
     if spec.is_windows() && role.is_some() {
         status.bootstrap = Some(Bootstrap::Running);
@@ -109,6 +113,13 @@ fn explain_start(error: hypervisor::Error) -> Halt {
         () if error.mentions("firmware") => {
             Halt::stalled("FirmwareNotFound", format!("{error}. Install OVMF (or AAVMF) on the host"))
         }
+        () if error.mentions("migration") || error.mentions("guest CPU") => Halt::stalled(
+            "MemoryUnusable",
+            format!(
+                "{error}. To boot from the disks without the saved memory, set the annotation {} to a new value",
+                lab_api::RESTART_ANNOTATION
+            ),
+        ),
         () => error.into(),
     }
 }
@@ -143,7 +154,7 @@ async fn claim(
     status.host = Some(site.name.clone());
     match site.run(move |host| Ok(host.domains_of(&object)?)).await?.first() {
         Some(existing) => Err(lost(&existing.libvirt_name())),
-        None => Ok((State::new(pass, NodeState::new(&site)?)?, site)),
+        None => Ok((State::new(pass, NodeState::new(pass, &site)?)?, site)),
     }
 }
 
@@ -196,8 +207,9 @@ fn wire_up(
     // Saved memory fixes a VM's devices, so a member has an unplugged interface from the start, for a copy of it to
     // use as its way out.
     let is_member = matches!(role, Some(Role::ControlPlane | Role::Worker));
-    let spare = nics.first().filter(|_| is_member).map(|first| Nic {
-        mac: links::mac(&owner.id, "the spare"),
+    let has_spare = interfaces.last().is_some_and(|last| last.name.as_str() == SPARE);
+    let spare = nics.first().filter(|_| is_member && !has_spare).map(|first| Nic {
+        mac: links::mac(&owner.id, SPARE),
         up: false,
         ..first.clone()
     });
@@ -219,10 +231,11 @@ impl Parts {
     /// Gives whether the VM is emulated.
     fn assemble(self, host: &Host) -> Result<bool> {
         let Self { owner, spec, hardware, nics, base, seed } = self;
-        let (disk_volume, seed_volume) = (owner.disk_volume(), owner.seed_volume());
-        if base.is_some() {
-            host.remove_machine(&owner)?;
-        }
+        let seed_volume = owner.seed_volume();
+        let disk_volume = match base {
+            Some(_) => host.remove_machine(&owner, &[]).map(|()| first_layer(&owner.disk_stem()))?,
+            None => host.top_layer(&owner, &owner.disk_stem())?,
+        };
         // The domain comes first, because its metadata is how volumes are found again without any Secret.
         host.define_domain(&Machine {
             owner: owner.clone(),
@@ -240,28 +253,26 @@ impl Parts {
             host.create_disk(&disk_volume, hardware.disk, Some(&base.backing))?;
         }
         if let Some(seed) = &seed {
-            let mut upload = host.upload(&seed_volume)?;
-            upload.write(seed)?;
-            upload.finish()?;
+            host.put_volume(&seed_volume, seed)?;
         }
         let domain =
             host.domain(&owner)?.ok_or_else(|| Halt::failed("LibvirtError", "the domain vanished as it was made"))?;
-        hardware.fit(host, &owner, &domain)?;
+        // Saved memory knows its disks as they were.
+        if !domain.hibernated {
+            hardware.fit(host, &owner, &domain)?;
+        }
         Ok(domain.emulated)
     }
 }
 
-/// Removes every VM of `object`, those with the `known` ids, and the extra disks that are named.
-pub fn remove(host: &Host, object: &Owner, known: &[String], extra_disks: &[String]) -> Result<()> {
+/// Removes every VM of `object`, those with the `known` ids, and the extra disks with these stems.
+pub fn remove(host: &Host, object: &Owner, known: &[String], extra_stems: &[String]) -> Result<()> {
     let known = known.iter().map(|id| Owner { id: id.clone(), ..object.clone() });
     for owner in host.domains_of(object)?.into_iter().chain(known) {
-        let stopped = host.domain(&owner).and_then(|domain| domain.map_or(Ok(()), |_| host.power_off_domain(&owner)));
-        if matches!(stopped, Err(hypervisor::Error::Foreign { .. })) {
-            continue;
+        match host.remove_machine(&owner, extra_stems) {
+            Err(hypervisor::Error::Foreign { .. }) => {}
+            removed => removed?,
         }
-        stopped?;
-        extra_disks.iter().try_for_each(|disk| host.delete_volume(&owner.extra_volume(disk)))?;
-        host.remove_machine(&owner)?;
     }
     Ok(())
 }

@@ -4,84 +4,27 @@ mod guest;
 mod hardware;
 mod machine;
 mod neighbours;
+mod power;
+mod restore;
 mod seed;
+mod state;
 
-use std::time::Duration;
-
-use k8s_openapi::jiff::Timestamp;
-use kube::ResourceExt;
+use lab_api::lifecycle::Power as Wish;
 use lab_api::machine::Machine;
 use lab_api::node::{Bootstrap, LabNodeStatus, Role};
 use lab_api::{LabNode, RESTART_ANNOTATION};
 pub use machine::check_memory;
-use serde::{Deserialize, Serialize};
+pub use state::{GuestState, NodeState};
 
 use self::hardware::Hardware;
+use super::cluster;
 use super::driver::{Reconcile, Settled};
 use super::host::site::{self, Site};
 use super::pass::Pass;
 use super::state::{State, Stored};
-use crate::guest::patience;
-use crate::guest::session::ChannelKeys;
 use crate::halt::{Halt, Result};
 use crate::hypervisor::xml::domain::Wire;
 use crate::hypervisor::{DomainInfo, Owner, Power};
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct NodeState {
-    keys: ChannelKeys,
-    host: String,
-    pool: String,
-    /// The root disk's size at the first boot.
-    #[serde(default)]
-    first_disk: u64,
-    /// The guest can reach no DNS server, so it gets the lab's names in /etc/hosts.
-    #[serde(default)]
-    without_dns: bool,
-    /// The restart annotation's value when the VM last started.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    restart: Option<String>,
-    /// Until this is set the VM has never run, and its volumes are leftovers. After it the disk is never made again.
-    #[serde(default)]
-    built: bool,
-    /// kubeadm has succeeded here. Whatever becomes of the guest's own record, it does not run again.
-    #[serde(default)]
-    bootstrapped: bool,
-    /// A Bake VM's disk is finished, and it must not boot again.
-    #[serde(default)]
-    sealed: bool,
-    /// When it was asked to shut down, in seconds since 1970.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    stopping_since: Option<i64>,
-}
-
-impl NodeState {
-    fn new(site: &Site) -> Result<Self> {
-        Ok(Self {
-            keys: ChannelKeys::generate()?,
-            host: site.name.clone(),
-            pool: site.hypervisor.pool.name.clone(),
-            first_disk: 0,
-            without_dns: false,
-            restart: None,
-            built: false,
-            bootstrapped: false,
-            sealed: false,
-            stopping_since: None,
-        })
-    }
-
-    async fn site(&self, pass: &Pass) -> Result<Site> {
-        Ok(site::named(pass, &self.host).await?.in_pool(&self.pool))
-    }
-}
-
-impl Stored for NodeState {
-    fn secret_name(node: &str) -> String {
-        format!("{node}.labnode")
-    }
-}
 
 pub fn bootstrap_secret(node: &str) -> String {
     format!("{node}-bootstrap")
@@ -103,33 +46,38 @@ struct Vm<'a> {
 
 impl Reconcile for LabNode {
     async fn apply(&self, pass: &Pass, status: &mut LabNodeStatus) -> Result<Settled> {
-        let Some(state) = State::<NodeState>::load_own(pass).await? else {
-            return Err(machine::start(self, pass, None, status).await?);
+        let Some(mut state) = State::<NodeState>::open(pass).await? else {
+            return Err(match self.spec.wanted_power() {
+                Wish::Running => machine::start(self, pass, None, status).await?,
+                _ => power::rest(false),
+            });
         };
         let (site, owner) = (state.data.site(pass).await?, state.owner(pass));
-        (status.host, status.domain) = (Some(site.name.clone()), Some(owner.libvirt_name()));
-        let looked_up = owner.clone();
-        let domain =
-            site.run(move |host| Ok(host.domain(&looked_up)?)).await?.filter(|domain| domain.power != Power::Off);
-        status.running = Some(domain.as_ref().is_some_and(|domain| domain.power == Power::Running));
-        match domain {
-            Some(domain) if state.data.built => Vm { node: self, pass, site, owner, state, domain }.tend(status).await,
-            None if state.data.sealed => Ok(Settled::new("Sealed", "the VM is sealed and switched off")),
-            _ => Err(machine::start(self, pass, Some((state, site)), status).await?),
+        if let Some(former) = state.former_owner(pass) {
+            let owner = owner.clone();
+            site.run(move |host| Ok(host.adopt_domain(&former, &owner)?)).await?;
+            state.take_over(pass).await?;
         }
+        (status.host, status.domain) = (Some(site.name.clone()), Some(owner.libvirt_name()));
+        // A restore that cannot begin is reported, and the VM is looked after all the same.
+        let begun = restore::begin(self, pass, &mut state).await;
+        restore::finish(pass, &state, status).await?;
+        let outcome = look_after(self, pass, state, site, status).await;
+        begun.and(outcome)
     }
 
     async fn keep_serving(&self, pass: &Pass) -> Result<()> {
-        if let Some(state) = State::<NodeState>::load_own(pass).await?.filter(|state| state.data.bootstrapped) {
-            let site = state.data.site(pass).await?;
-            pass.context.sessions.ensure(
-                &pass.key,
-                &site.hypervisor,
-                &state.owner(pass).libvirt_name(),
-                &state.data.keys,
-            );
+        if let Some(state) =
+            State::<NodeState>::load_own(pass).await?.filter(|state| state.data.guest.joined_with.is_some())
+        {
+            let (site, domain) = (state.data.site(pass).await?, state.owner(pass).libvirt_name());
+            pass.context.sessions.ensure(&pass.key, &site.hypervisor, &domain, &state.data.guest.keys);
         }
         Ok(())
+    }
+
+    async fn may_go(&self, pass: &Pass) -> Result<()> {
+        if pass.is_collected_by_mistake(self).await? { Ok(()) } else { cluster::lets_go_of(self, pass).await }
     }
 
     async fn clean_up(&self, pass: &Pass) -> Result<()> {
@@ -137,6 +85,30 @@ impl Reconcile for LabNode {
             return Ok(());
         }
         discard(pass, &pass.key.name, &self.spec.machine, &self.status.clone().unwrap_or_default()).await
+    }
+}
+
+async fn look_after(
+    node: &LabNode,
+    pass: &Pass,
+    state: State<NodeState>,
+    site: Site,
+    status: &mut LabNodeStatus,
+) -> Result<Settled> {
+    let (owner, looked_up) = (state.owner(pass), state.owner(pass));
+    let domain = site.run(move |host| Ok(host.domain(&looked_up)?)).await?;
+    let power = domain.as_ref().map_or(Power::Off, |domain| domain.power);
+    status.running = Some(power == Power::Running);
+    if power != Power::Running && node.spec.kubernetes.is_some() && cluster::is_restoring(pass).await? {
+        status.summary.phase = Some("Restoring".into());
+        return Err(Halt::following("Restoring", "its cluster is being restored"));
+    }
+    match domain {
+        Some(domain) if power != Power::Off && state.data.built => {
+            Vm { node, pass, site, owner, state, domain }.tend(status).await
+        }
+        _ if state.data.sealed => Ok(Settled::new("Sealed", "the VM is sealed and switched off")),
+        domain => Err(power::when_off(node, pass, (state, site), domain, status).await?),
     }
 }
 
@@ -152,19 +124,25 @@ pub async fn discard(pass: &Pass, name: &str, spec: &Machine, status: &LabNodeSt
     let ids: Vec<String> = state.iter().map(|state| state.owner(pass).id).chain(in_status).collect();
     let (object, disks, never_made) =
         (Owner { name: name.into(), ..pass.owner("") }, hardware::disposable_disks(spec), ids.is_empty());
+    let maker = state.as_ref().map_or(&pass.context.manager_id, |state| &state.data.maker);
+    let stems: Vec<String> = disks.iter().map(|disk| object.extra_stem(maker, disk)).collect();
     pass.context.sessions.close(&pass.key_of::<LabNode>(name));
     let remove = async {
         let site = match &state {
             Some(state) => state.data.site(pass).await?,
             None => site::named(pass, status.host.as_deref().unwrap_or(lab_api::host::DEFAULT_HOST)).await?,
         };
-        site.run(move |host| machine::remove(host, &object, &ids, &disks)).await
+        site.run(move |host| machine::remove(host, &object, &ids, &stems)).await
     };
     match remove.await {
         Err(halt) if halt.is_stalled() && never_made => {}
         removed => removed?,
     }
     neighbours::wake_networks(pass);
+    // The Secret of a LabNode from a backup may have arrived only now.
+    if never_made && pass.is_from_backup {
+        return Ok(());
+    }
     pass.secrets().delete_if_ours(&bootstrap_secret(name)).await?;
     pass.secrets().delete_if_ours(&NodeState::secret_name(name)).await
 }
@@ -173,19 +151,22 @@ impl Vm<'_> {
     async fn tend(mut self, status: &mut LabNodeStatus) -> Result<Settled> {
         let (node, spec) = (self.node, &self.node.spec.machine);
         (status.acceleration, status.graphics) = (acceleration(self.domain.emulated), self.domain.graphics.clone());
-        let (hardware, owner, domain) = (Hardware::new(spec)?, self.owner.clone(), self.domain.clone());
+        let (hardware, owner, domain) =
+            (Hardware::new(spec, &self.state.data.maker)?, self.owner.clone(), self.domain.clone());
         let disk = hardware.disk;
         status.restart_due = self.site.run(move |host| hardware.fit(host, &owner, &domain)).await?.then_some(true);
-        let restart_asked = node
-            .annotations()
-            .get(RESTART_ANNOTATION)
-            .is_some_and(|value| Some(value) != self.state.data.restart.as_ref());
-        if self.state.data.sealed || restart_asked {
-            return self.shut_down(status).await;
+        self.keep_power(status).await?;
+        let has_exit = node.spec.kubernetes.as_ref().is_some_and(|kubernetes| kubernetes.egress.is_some());
+        if has_exit && self.domain.nics.last().is_some_and(|spare| !spare.up) {
+            let owner = self.owner.clone();
+            self.site.run(move |host| Ok(host.plug_spare(&owner)?)).await?;
         }
-        self.check_running().await?;
 
         let has_channel = !spec.is_windows() && spec.cloud_init.wait != Some(false);
+        if !has_channel {
+            self.state.data.interrupted = false;
+            self.state.save(self.pass).await?;
+        }
         let addresses = self.addresses(has_channel).await?;
         if addresses != status.addresses {
             // The networks read the addresses from the status, which is written after this pass.
@@ -207,7 +188,7 @@ impl Vm<'_> {
         };
         if role == Some(Role::Bake) {
             self.state.data.sealed = true;
-            return self.shut_down(status).await;
+            return Err(self.shut_down(status).await?);
         }
         Ok(match status.restart_due {
             Some(true) => Settled::new(
@@ -218,26 +199,6 @@ impl Vm<'_> {
             ),
             _ => Settled::new(if role.is_some() && has_channel { "Joined" } else { "Running" }, message),
         })
-    }
-
-    async fn check_running(&self) -> Result<()> {
-        match self.domain.power {
-            Power::PausedByDiskError => {
-                if self.pass.context.history.may_nudge(&self.pass.key, Duration::from_secs(30)) {
-                    let owner = self.owner.clone();
-                    self.site.run(move |host| Ok(host.resume_domain(&owner)?)).await?;
-                }
-                Err(Halt::stalled(
-                    "PoolFull",
-                    "the VM is paused because it cannot write to its disk; free space on the host",
-                ))
-            }
-            Power::Paused => {
-                let advice = format!("Resume it with `virsh resume {}`", self.owner.libvirt_name());
-                Err(Halt::waiting("VMPaused", "the VM is paused", Duration::from_secs(60)).advise(advice))
-            }
-            Power::Running | Power::Off => Ok(()),
-        }
     }
 
     /// What the spec fixes, and for the rest libvirt's leases, else what the guest says: DHCP may be someone else's.
@@ -266,20 +227,5 @@ impl Vm<'_> {
             addresses = crate::guest::addresses::of_interfaces(&session, &macs).await?;
         }
         Ok(addresses.iter().map(ToString::to_string).collect())
-    }
-
-    /// A guest that ignores the power button is cut off in the end. The next pass finds the VM off.
-    async fn shut_down(&mut self, status: &mut LabNodeStatus) -> Result<Settled> {
-        let (now, allowed) = (Timestamp::now().as_second(), patience(2, self.domain.emulated));
-        let since = *self.state.data.stopping_since.get_or_insert(now);
-        self.state.save(self.pass).await?;
-        self.pass.context.sessions.close(&self.pass.key);
-        let (owner, overdue) = (self.owner.clone(), now.abs_diff(since) > allowed.as_secs());
-        self.site
-            .run(move |host| Ok(if overdue { host.power_off_domain(&owner) } else { host.shut_down_domain(&owner) }?))
-            .await?;
-        status.summary.phase = Some("Stopping".into());
-        Err(Halt::waiting("Stopping", "waiting for the VM to shut down", allowed * 2)
-            .recheck_in(Duration::from_secs(10)))
     }
 }

@@ -28,7 +28,7 @@ pub async fn drive(
     let network_config = machine.cloud_init.network_config.as_deref();
     network_config.map(|text| check_network_config(text, "spec.cloudInit.networkConfig")).transpose()?;
     let password = password(node, pass).await?;
-    let (instance_id, hostname, password) = (&format!("lab-{}", owner.id), &owner.name, password.as_deref());
+    let (instance_id, hostname, password) = (&format!("lab-{}", owner.id), node.hostname(), password.as_deref());
     let authorized_keys = node.spec.ssh_authorized_keys.iter().map(|key| key.as_str().trim().into()).collect();
 
     let drive = if machine.is_windows() {
@@ -57,7 +57,7 @@ pub async fn drive(
             password,
             user_data: user_data.as_ref(),
             network_config,
-            channel: &state.keys,
+            channel: &state.guest.keys,
         }
         .drive()
     };

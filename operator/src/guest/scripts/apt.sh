@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2154 # prepare.sh sets the variables.
-# Packages on Debian and Ubuntu. Part of prepare.sh.
+# shellcheck disable=SC2154 # packages.sh sets the variables.
+# Packages on Debian and Ubuntu. Part of packages.sh.
 
 # needrestart would restart services in the middle of the step, the operator's channel among them.
 export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
@@ -72,9 +72,10 @@ install_packages() {
     download_packages "the packages $*" apt_install "$@"
 }
 
-# install_kubernetes [PACKAGE...]: with those packages of the distribution.
+# install_kubernetes PROGRAMS [PACKAGE...]: those programs, which are one word, with those packages of the distribution.
 install_kubernetes() {
-    local key=/etc/apt/keyrings/kubernetes.asc offered release packages=("$@" kubernetes-cni)
+    local key=/etc/apt/keyrings/kubernetes.asc offered release programs packages=("${@:2}")
+    read -ra programs <<<"$1"
     # apt's own downloader is in every image, and uses the same proxy and CAs.
     rm -f /run/labcluster-release.key
     download_repository /usr/lib/apt/apt-helper "${apt_options[@]}" download-file "$repository/deb/Release.key" /run/labcluster-release.key
@@ -87,8 +88,9 @@ install_kubernetes() {
     require_version "$(sed -nE 's/^kubeadm\|([^-|]+).*/\1/p' <<<"$offered")"
     # Newest first. The revision after the dash varies between releases.
     release=$(grep -F -m1 "kubeadm|$version-" <<<"$offered" | cut -d'|' -f2)
-    packages+=({kubeadm,kubelet,kubectl}"=$release")
+    packages+=("${programs[@]/%/=$release}")
+    if [[ $1 == *kubelet* ]]; then packages+=(kubernetes-cni); fi
     if [[ $offered == *'cri-tools|'* ]]; then packages+=(cri-tools); fi
     download_packages "the packages ${packages[*]}" apt_install "${packages[@]}"
-    retry 120 5 apt-mark hold kubeadm kubelet kubectl
+    retry 120 5 apt-mark hold "${programs[@]}"
 }

@@ -11,7 +11,9 @@ grep -q '"errors": \[\]' "$result" && exit 0
 if [[ -e quiet ]]; then
     echo "The output is in /var/log/cloud-init-output.log."
 else
-    grep -v '^ci-info' /var/log/cloud-init-output.log | tail -n 12 || true
+    # Its own chatter about addresses and host keys would crowd out what failed.
+    chatter='^(ci-info|[+|]|Generating public|Your (identification|public key)|The key|SHA256:)'
+    grep -vE "$chatter" /var/log/cloud-init-output.log | tail -n 12 || true
 fi
 errors=$(sed -n '/"errors": \[/,/^ *\]/{//!p}' "$result" | tr -s ' ')
 if [[ -e quiet ]]; then errors=" errors in:$(cut -d, -f1 <<<"$errors" | tr -dc 'a-z_ \n')"; fi

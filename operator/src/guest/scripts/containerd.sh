@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2154 # prepare.sh and system.sh set the variables.
-# containerd's configuration, CNI plugins and images. Part of prepare.sh.
+# shellcheck disable=SC2154 # packages.sh and system.sh set the variables.
+# containerd's configuration, CNI plugins and images. Part of packages.sh.
 
 # CNI installers write to /opt/cni/bin, so the distribution's plugins go there too. A symbolic link would dangle
 # inside an installer's container. Fails if there are no plugins.
@@ -19,7 +19,7 @@ link_cni_plugins() {
 
 # configure_containerd KUBEADM_IMAGES
 configure_containerd() {
-    local image pause='' hosts
+    local image pause=''
     for image in $1; do
         if [[ $image == */pause:* ]]; then pause=$image; fi
     done
@@ -43,9 +43,12 @@ runtime_type = \"io.containerd.runc.v2\"
 [plugins.\"io.containerd.grpc.v1.cri\".containerd.runtimes.runc.options]
 SystemdCgroup = true" touch "$restart_due"
     put /etc/crictl.yaml 'runtime-endpoint: unix:///run/containerd/containerd.sock'
+    configure_registries
+}
 
-    # These are read at each pull. Those that a bake left behind go; those that a user wrote stay.
-    local mark='# Written by labcluster.'
+# These files are read at each pull. Those that a bake left behind go; those that a user wrote stay.
+configure_registries() {
+    local hosts mark='# Written by labcluster.'
     for hosts in /etc/containerd/certs.d/*/hosts.toml; do
         if [[ -f $hosts && ! -f registries/${hosts#*/certs.d/} && $(<"$hosts") == "$mark"* ]]; then rm "$hosts"; fi
     done

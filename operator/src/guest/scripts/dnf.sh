@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2154 # prepare.sh sets the variables.
-# Packages on Fedora. Part of prepare.sh.
+# shellcheck disable=SC2154 # packages.sh sets the variables.
+# Packages on Fedora. Part of packages.sh.
 
 dnf_options=(-y --setopt=timeout=20 --setopt=retries=2 --setopt=install_weak_deps=False)
 
@@ -40,8 +40,11 @@ install_packages() {
     download_packages "the packages $*" dnf "${dnf_options[@]}" install "$@"
 }
 
-# install_kubernetes [PACKAGE...]: with those packages of the distribution.
+# install_kubernetes PROGRAMS [PACKAGE...]: those programs, which are one word, with those packages of the distribution.
 install_kubernetes() {
+    local programs
+    read -ra programs <<<"$1"
+    shift
     local file=/etc/yum.repos.d/kubernetes.repo definition="[kubernetes]
 name=Kubernetes
 baseurl=$repository/rpm/
@@ -57,6 +60,6 @@ gpgkey=$repository/rpm/repodata/repomd.xml.key"
     # alone, after everything that any release of them requires.
     install_packages "$@" iproute iproute-tc ethtool socat util-linux
     download_packages "the Kubernetes packages" dnf "${dnf_options[@]}" --repo=kubernetes install \
-        {kubeadm,kubelet,kubectl}"-$version" kubernetes-cni cri-tools
+        "${programs[@]/%/-$version}" kubernetes-cni cri-tools
     put "$file" "$definition"$'\nexclude=kubelet kubeadm kubectl cri-tools kubernetes-cni'
 }

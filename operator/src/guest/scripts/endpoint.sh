@@ -4,4 +4,5 @@ set -euo pipefail
 
 install -D -m 644 keepalived.conf /etc/keepalived/keepalived.conf
 systemctl enable --no-reload keepalived.service
-systemctl restart keepalived.service
+# A reload keeps the address where it is.
+systemctl reload-or-restart keepalived.service

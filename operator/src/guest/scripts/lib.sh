@@ -48,3 +48,12 @@ put() {
     rm -f "$file"
     return 1
 }
+
+# share_admin_config: gives root and the user lab the control plane's current kubeconfig.
+share_admin_config() {
+    install -D -m 600 /etc/kubernetes/admin.conf /root/.kube/config
+    if id lab &>/dev/null; then
+        install -d -m 700 -o lab -g lab ~lab/.kube
+        install -m 600 -o lab -g lab /etc/kubernetes/admin.conf ~lab/.kube/config
+    fi
+}

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Runs steps detached, and keeps a record of each. The operator sends this text as the SSH command.
 #   status                              prints: name attempt inputs outcome age [failed-exit base64-output]
+#                                       and then the lines `boot ID` and, on a control plane, `certificate PEM`
 #   start NAME ATTEMPT INPUTS SECONDS   takes a tar of NAME.sh and its inputs on standard input
 #   wait NAME                           returns when the step is not running
 set -eu
@@ -46,6 +47,11 @@ status)
     for record in "$records"/*; do
         if [[ -s $record/started ]]; then report "$record"; fi
     done
+    echo "boot $(</proc/sys/kernel/random/boot_id)"
+    if [[ -r /etc/kubernetes/pki/apiserver.crt ]]; then
+        certificate=$(</etc/kubernetes/pki/apiserver.crt)
+        echo "certificate ${certificate//$'\n'/|}"
+    fi
     ;;
 start)
     umask 077

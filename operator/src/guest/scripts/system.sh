@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The operating system as kubeadm needs it, now and after a reboot. Part of prepare.sh.
+# The operating system as kubeadm needs it, now and after a reboot. Part of packages.sh.
 
 # Markers, not variables: work that is due must outlive an attempt that fails before it is done.
 reload_due=/run/labcluster-reload-units

@@ -21,6 +21,21 @@ pub enum Wire {
     Bridge(String),
 }
 
+impl Wire {
+    /// The interface's type, which is also the attribute that holds the name, and that name.
+    pub fn source(&self) -> (&'static str, &str) {
+        match self {
+            Self::Network(name) => ("network", name),
+            Self::Bridge(name) => ("bridge", name),
+        }
+    }
+}
+
+/// SELinux lets virtlogd write here, and not in a pool.
+pub fn serial_log(owner: &Owner) -> String {
+    format!("/var/log/libvirt/qemu/{}-serial.log", owner.libvirt_name())
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Nic {
     pub wire: Wire,
@@ -125,8 +140,7 @@ impl Machine {
                 .child(listen)
         });
         let pointer = console.is_some().then(|| E::new("input").set("type", "tablet").set("bus", "usb"));
-        // SELinux lets virtlogd write here, and not in a pool.
-        let log = format!("/var/log/libvirt/qemu/{}-serial.log", self.owner.libvirt_name());
+        let log = serial_log(&self.owner);
         let video = if self.platform.arch == Arch::Amd64 { "vga" } else { "virtio" };
         E::new("devices")
             .child(Disk { path: self.disk_path.clone(), device: "vda".into(), serial: None }.element())
@@ -152,10 +166,7 @@ impl Machine {
 }
 
 fn interface(nic: &Nic) -> E {
-    let (kind, source) = match &nic.wire {
-        Wire::Network(name) => ("network", name),
-        Wire::Bridge(name) => ("bridge", name),
-    };
+    let (kind, source) = nic.wire.source();
     E::new("interface")
         .set("type", kind)
         .child(E::new("mac").set("address", &nic.mac))

@@ -1,6 +1,7 @@
 //! libvirt's documents. They are built as trees, so that users' text is always escaped.
 
 pub mod domain;
+pub mod edit;
 pub mod network;
 pub mod storage;
 pub mod windows;

@@ -1,0 +1,125 @@
+//! A cluster goes to the next minor version, which its image lacks and the bed's repository and registry serve.
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+
+use super::in_stages;
+use super::lab::{LONG, Lab, SOON, deployment, pod_spec};
+use crate::bed::Bed;
+use crate::kubectl::{name, text};
+use crate::stock::servers::Servers;
+use crate::tools::{KUBERNETES, PREVIOUS_KUBERNETES};
+use crate::watch::Watch;
+use crate::{checks, files, say, wait};
+
+pub fn run() -> Result<()> {
+    in_stages(
+        "upgrade",
+        &[("build", build), ("refusals", refusals), ("upgrade", upgrade), ("check", check), ("back", go_back)],
+    )
+}
+
+fn dev(bed: &Bed) -> Result<Lab<'_>> {
+    Lab::at(bed, "dev")
+}
+
+fn minor(version: &str, plus: i32) -> Result<String> {
+    Ok(format!("1.{}", version.split('.').nth(1).context("no minor version")?.parse::<i32>()? + plus))
+}
+
+/// The API server and every kubelet have this version.
+fn runs(lab: &Lab, version: &str) -> Result<()> {
+    ensure!(lab.ready()?["status"]["kubernetesVersion"] == version, "the status does not say {version}");
+    let server = lab.kubectl(&["get", "--raw=/version"])?;
+    ensure!(server.contains(&format!("\"v{version}")), "the API server is {server}");
+    for node in checks::nodes_ready(&lab.api()?, 2)? {
+        let kubelet = text(&node, "/status/nodeInfo/kubeletVersion");
+        ensure!(kubelet.starts_with(&format!("v{version}")), "{} has the kubelet {kubelet}", name(&node));
+        ensure!(node["spec"]["unschedulable"] != true, "{} is cordoned", name(&node));
+    }
+    say!("ok: the API server and both kubelets are {version}");
+    Ok(())
+}
+
+/// What the Deployment's first pod wrote to its volume.
+fn data(lab: &Lab) -> Result<String> {
+    let pod = lab.running_pod("keeper", |_| true)?;
+    lab.kubectl(&["exec", name(&pod), "--", "cat", "/data/first"])
+}
+
+fn build(bed: &Bed) -> Result<()> {
+    bed.offer_node_image_with(PREVIOUS_KUBERNETES)?;
+    Servers::start(bed)?;
+    bed.configure(&json!({"mirrors": Servers::mirrors()}))?;
+    let lab = dev(bed)?;
+    lab.build(json!({"workers": {"replicas": 1}}))?;
+    runs(&lab, PREVIOUS_KUBERNETES)?;
+    let mut pod = pod_spec("test -e /data/first || hostname >/data/first; exec sleep inf");
+    pod["volumes"] = json!([{"name": "data", "hostPath": {"path": "/var/lib/keeper", "type": "DirectoryOrCreate"}}]);
+    pod["containers"][0]["volumeMounts"] = json!([{"name": "data", "mountPath": "/data"}]);
+    lab.put(&[deployment("keeper", pod)])?;
+    files::write(bed.dir().join("data"), data(&lab)?)?;
+    lab.snapshot("before").map(drop)
+}
+
+fn refusals(bed: &Bed) -> Result<()> {
+    let lab = dev(bed)?;
+    for (version, words) in
+        [(minor(PREVIOUS_KUBERNETES, 2)?, "cannot skip"), (minor(PREVIOUS_KUBERNETES, -1)?, "no downgrade")]
+    {
+        let edit = lab.edit(json!({"kubernetesVersion": version}));
+        ensure!(edit.as_ref().is_err_and(|error| error.to_string().contains(words)), "{version} gave {edit:?}");
+    }
+    lab.edit(json!({"kubernetesVersion": format!("{}.77", minor(KUBERNETES, 0)?)}))?;
+    let message = checks::wait_stalled(&lab.management, &lab.object, "VersionNotFound", SOON)?;
+    ensure!(
+        lab.node("dev-worker-0")?["spec"]["kubernetes"]["nextVersion"].is_null(),
+        "the rollout went on to the worker"
+    );
+    ensure!(!lab.kubectl(&["get", "nodes"])?.contains("SchedulingDisabled"), "a node was cordoned for nothing");
+    say!("ok: a skip and a downgrade are refused, and a failed step stops the rollout: {message}");
+    Ok(())
+}
+
+fn upgrade(bed: &Bed) -> Result<()> {
+    let lab = dev(bed)?;
+    let mut nodes = Watch::start(&lab.management, &["labnodes"])?;
+    lab.edit(json!({"kubernetesVersion": KUBERNETES}))?;
+    wait::until("kubeadm upgrade to start", LONG, || {
+        Ok((text(&lab.node("dev-cp-0")?, "/status/step/name") == "upgrade").then_some(()))
+    })?;
+    bed.kill_operator()?;
+    say!("killed the operator during kubeadm upgrade");
+    bed.start_operator(&[])?;
+    lab.ready()?;
+    let seen = nodes.seen()?;
+    let last_on_control_plane =
+        seen.iter().rposition(|node| name(node) == "dev-cp-0" && text(node, "/status/step/name") == "upgrade");
+    let first_on_worker = seen
+        .iter()
+        .position(|node| name(node) == "dev-worker-0" && node["spec"]["kubernetes"]["nextVersion"].is_string());
+    ensure!(
+        last_on_control_plane.is_some() && last_on_control_plane < first_on_worker,
+        "the worker did not wait for the control plane"
+    );
+    say!("ok: the control plane went first");
+    Ok(())
+}
+
+fn check(bed: &Bed) -> Result<()> {
+    let lab = dev(bed)?;
+    runs(&lab, KUBERNETES)?;
+    let (before, now) = (files::read(bed.dir().join("data"))?, data(&lab)?);
+    ensure!(before == now && !now.is_empty(), "the data was {before:?}, and is {now:?}");
+    ensure!(name(&lab.running_pod("keeper", |_| true)?) != before, "the worker was not drained");
+    say!("ok: the Deployment runs, with its data");
+    checks::cluster_works(&lab.api()?, 2)
+}
+
+fn go_back(bed: &Bed) -> Result<()> {
+    let lab = dev(bed)?;
+    lab.edit(json!({"kubernetesVersion": PREVIOUS_KUBERNETES, "restore": {"snapshot": "before", "id": "1"}}))?;
+    runs(&lab, PREVIOUS_KUBERNETES)?;
+    say!("ok: a snapshot from before the upgrade takes it back");
+    Ok(())
+}

@@ -1,0 +1,119 @@
+//! Snapshots of plain VMs. Their disks are read and written from outside, since they have no guest.
+
+use anyhow::Result;
+use lab_e2e::cmd::Cmd;
+use serde_json::{Value, json};
+
+use crate::support::{Lab, idle_vm, mentions, object, status};
+
+const VM: &str = "LabNode/vm";
+const SNAPSHOT: &str = "LabSnapshot/clean";
+
+fn snapshot(name: &str) -> Value {
+    object(&format!("LabSnapshot/{name}"), json!({"selector": {"matchLabels": {"idle": "yes"}}}))
+}
+
+fn restore(lab: &Lab, snapshot: &str, id: &str) -> Result<Value> {
+    lab.edit(VM, json!({"restore": {"snapshot": snapshot, "id": id}}))?;
+    lab.ready(VM)
+}
+
+/// Has QEMU write a byte all over the start of the extra disk, as a guest would.
+fn write(lab: &Lab, domain: &str, byte: u8) -> Result<()> {
+    let command = format!("qemu-io -d /machine/peripheral/virtio-disk1/virtio-backend \"write -P {byte} 0 512\"");
+    for command in [command.clone(), command.replace(&format!("write -P {byte} 0 512"), "flush")] {
+        lab.virsh(&["qemu-monitor-command", domain, "--hmp", &command])?;
+    }
+    Ok(())
+}
+
+fn read(lab: &Lab, domain: &str) -> Result<u8> {
+    let disks = lab.virsh(&["domblklist", domain])?;
+    let path = disks.split_whitespace().find(|word| word.contains("-data.")).unwrap();
+    let read = lab.shared.bed.libvirt().sandbox().command("qemu-io").args([
+        "--force-share",
+        "--read-only",
+        "-c",
+        "read -v 0 1",
+        path,
+    ]);
+    Ok(u8::from_str_radix(read.run()?.split_whitespace().nth(1).unwrap(), 16)?)
+}
+
+fn with_data_disk(policy: &str) -> Vec<Value> {
+    let mut objects = idle_vm("vm");
+    objects[1]["spec"]["extraDisks"] = json!([{"name": "data", "size": "64Mi", "deletionPolicy": policy}]);
+    objects
+}
+
+#[test]
+fn a_plain_vm_goes_back_to_any_of_its_snapshots_once_for_each_id() -> Result<()> {
+    let lab = Lab::start("restores")?;
+    lab.apply(&[with_data_disk("Delete"), idle_vm("peer")].concat())?;
+    let domain = status(&lab.ready(VM)?, "domain").to_owned();
+    lab.ready("LabNode/peer")?;
+    for (byte, name) in [(1, "clean"), (2, "later")] {
+        write(&lab, &domain, byte)?;
+        lab.apply(&[snapshot(name)])?;
+        assert_eq!(lab.ready(&format!("LabSnapshot/{name}"))?["status"]["members"].as_array().unwrap().len(), 2);
+    }
+    write(&lab, &domain, 3)?;
+    assert_eq!((read(&lab, &domain)?, lab.boots()?.len()), (3, 2));
+
+    for (name, id, byte) in [("clean", "a", 1), ("later", "b", 2), ("clean", "a", 2)] {
+        let restored = &restore(&lab, name, id)?["status"]["restored"];
+        assert_eq!((read(&lab, &domain)?, &restored["bootedBecause"]), (byte, &Value::Null), "{name} {id}");
+    }
+    lab.edit(VM, json!({"restore": {"snapshot": "absent", "id": "c"}}))?;
+    lab.stalled(VM, "SnapshotNotFound", &["spec.restore.snapshot", "absent"])?;
+
+    lab.delete(&[SNAPSHOT, "LabSnapshot/later"])?;
+    assert_eq!(read(&lab, &domain)?, 2);
+    assert!(lab.volumes()?.iter().all(|volume| !volume.ends_with(".save")));
+    lab.finish()
+}
+
+#[test]
+fn memory_in_an_unknown_format_gives_a_boot_from_the_disks() -> Result<()> {
+    let lab = Lab::start("formats")?;
+    lab.apply(&[with_data_disk("Delete"), vec![snapshot("clean")]].concat())?;
+    lab.ready(SNAPSHOT)?;
+    let save = lab.pool_dir().join(lab.volumes()?.iter().find(|volume| volume.ends_with(".save")).unwrap());
+    assert_eq!(Cmd::root("stat").arg("--format=%a").arg(&save).run()?, "600");
+    Cmd::root("dd").opt("of", &save).args(["bs=1", "seek=16", "conv=notrunc"]).stdin([99]).run()?;
+    let node = restore(&lab, "clean", "1")?;
+    mentions(status(&node, "restored/bootedBecause"), &["format is not known"])?;
+    mentions(&lab.events("BootedFromDisks")?, &["format is not known"])?;
+    assert_eq!(lab.virsh(&["domstate", "--reason", status(&node, "domain")])?, "running (booted)");
+    lab.finish()
+}
+
+#[test]
+fn a_retained_disk_outlives_its_vm_and_its_snapshot_with_its_newest_data() -> Result<()> {
+    let lab = Lab::start("layers")?;
+    lab.apply(&[with_data_disk("Retain"), vec![snapshot("clean")]].concat())?;
+    lab.ready(SNAPSHOT)?;
+    write(&lab, status(&lab.ready(VM)?, "domain"), 7)?;
+    lab.delete(&[VM])?;
+    // The snapshot is found without its Secret, as when a namespace is deleted.
+    lab.kubectl(&["delete", "secret", "clean.labsnapshot"]).run()?;
+    lab.stalled(SNAPSHOT, "StateLost", &["clean.labsnapshot"])?;
+    lab.delete(&[SNAPSHOT])?;
+    lab.apply(&with_data_disk("Delete"))?;
+    assert_eq!(read(&lab, status(&lab.ready(VM)?, "domain"))?, 7);
+    lab.finish()
+}
+
+#[test]
+fn a_capture_that_fails_leaves_the_vms_running_and_nothing_of_itself() -> Result<()> {
+    let lab = Lab::start("failures")?;
+    lab.apply(&[idle_vm("vm"), idle_vm("peer")].concat())?;
+    let domain = status(&lab.ready(VM)?, "domain").to_owned();
+    lab.ready("LabNode/peer")?;
+    lab.virsh(&["vol-delete", "--pool", lab.namespace, &format!("{domain}-seed.img")])?;
+    lab.apply(&[snapshot("clean")])?;
+    lab.stalled(SNAPSHOT, "CaptureFailed", &["seed"])?;
+    assert_eq!(lab.boots()?.len(), 2);
+    assert!(lab.volumes()?.iter().all(|volume| !volume.contains("_clean_")), "{:?}", lab.volumes()?);
+    lab.finish()
+}

@@ -1,0 +1,11 @@
+#!/bin/bash
+# Gets the next version's kubeadm and images. Nothing that runs is touched. Inputs: those of prepare.sh.
+set -euo pipefail
+source ./packages.sh
+
+configure_proxy
+configure_package_manager
+install_kubernetes kubeadm
+list_images
+configure_registries
+pull_images "$kubeadm_images"
