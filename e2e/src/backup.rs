@@ -25,11 +25,7 @@ impl Backup {
     /// Creates the objects of the kinds that `is_wanted` picks, one call each, so that controllers act in between.
     pub fn restore(&self, kubectl: &Kubectl, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
         for object in self.0.iter().filter(|object| is_wanted(text(object, "/kind"))) {
-            kubectl
-                .cmd()
-                .args(["--request-timeout=60s", "create", "--filename=-"])
-                .stdin(serde_yaml::to_string(object)?)
-                .run()?;
+            kubectl.cmd().args(["--request-timeout=60s", "create", "--filename=-"]).stdin(object.to_string()).run()?;
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use super::counter::{self, NAMESPACE};
 use super::lab::{Lab, SOON, config_map};
 use super::{in_stages, lab_object};
 use crate::bed::Bed;
-use crate::kubectl::text;
+use crate::kubectl::{Kubectl, text};
 use crate::stock::{packages, servers};
 use crate::{checks, files, say, wait};
 
@@ -92,9 +92,12 @@ fn they_are_apart(bed: &Bed) -> Result<()> {
     let reached = [probe(one.address_of("one-cp-0")?)?, probe(two.address_of("two-cp-0")?)?];
     ensure!(reached == ["yes", "no"], "one reaches itself and two: {reached:?}");
     ensure!(one.management.secret("default", "one-kubeconfig", "direct").is_err(), "a fork has a direct kubeconfig");
+    // As if a restart had given its port to another lab.
+    let (own, moved) = (files::read(one.api()?.kubeconfig())?, Kubectl::new(bed.dir().join("moved.kubeconfig"))?);
+    let server = |lab: &Lab| lab.get().map(|cluster| format!("https://127.0.0.1:{}", cluster["status"]["relayPort"]));
     for (lab, expected) in [(&one, true), (&source, false), (&two, false)] {
-        let server = format!("--server=https://127.0.0.1:{}", lab.get()?["status"]["relayPort"]);
-        let answered = one.api()?.run(&[&server, "get", "--raw=/version"]).is_ok();
+        files::write(moved.kubeconfig(), own.replace(&server(&one)?, &server(lab)?))?;
+        let answered = moved.run(&["get", "--raw=/version"]).is_ok();
         ensure!(answered == expected, "one's kubeconfig on the port of {}: {answered}", lab.name);
     }
     say!("ok: neither a fork's pods nor its kubeconfig reach another lab");

@@ -7,7 +7,8 @@ use super::in_stages;
 use super::lab::{LONG, Lab, SOON, deployment, pod_spec};
 use crate::bed::Bed;
 use crate::kubectl::{name, text};
-use crate::stock::servers::Servers;
+use crate::stock::packages::DISTRIBUTION_KEY;
+use crate::stock::servers::{ADDRESS, Servers};
 use crate::tools::{KUBERNETES, PREVIOUS_KUBERNETES};
 use crate::watch::Watch;
 use crate::{checks, files, say, wait};
@@ -54,6 +55,10 @@ fn build(bed: &Bed) -> Result<()> {
     let lab = dev(bed)?;
     lab.build(json!({"workers": {"replicas": 1}}))?;
     runs(&lab, PREVIOUS_KUBERNETES)?;
+    // A real mirror carries the distribution's own signature, and the bed's has a key of its own.
+    for node in ["dev-cp-0", "dev-worker-0"] {
+        lab.ssh(node, &format!("curl -fsS -o /etc/apt/trusted.gpg.d/archive.asc http://{ADDRESS}/{DISTRIBUTION_KEY}"))?;
+    }
     let mut pod = pod_spec("test -e /data/first || hostname >/data/first; exec sleep inf");
     pod["volumes"] = json!([{"name": "data", "hostPath": {"path": "/var/lib/keeper", "type": "DirectoryOrCreate"}}]);
     pod["containers"][0]["volumeMounts"] = json!([{"name": "data", "mountPath": "/data"}]);

@@ -66,7 +66,11 @@ fn two_clusters_get_different_subnets_and_keys_and_go_separately() -> Result<()>
     lab.delete(&[DEV])?;
     boots.retain(|boot| boot.contains("_dev-cp-cp-0_"));
     assert_eq!((lab.boots()?, boots.len()), (boots, 1));
-    secrets.retain(|name, _| name.ends_with(".labimage") || name.starts_with("dev-cp-") && name != "dev-cp-0.labnode");
+    secrets.retain(|name, _| {
+        name.ends_with(".labimage")
+            || name == "dev-cp.labnetwork"
+            || name.starts_with("dev-cp-") && name != "dev-cp-0.labnode"
+    });
     assert_eq!(lab.secrets()?, secrets);
     lab.finish()
 }

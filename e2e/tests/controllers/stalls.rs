@@ -42,7 +42,7 @@ fn a_spec_that_the_host_cannot_meet_stalls_until_it_is_edited() -> Result<()> {
 #[test]
 fn a_stall_clears_by_itself_when_its_cause_goes() -> Result<()> {
     let lab = Lab::start("causes")?;
-    let net = lab.subnet(3);
+    let net = lab.subnet(2);
     let theirs =
         format!("<network><name>causes-theirs</name><ip address='{net}.1' netmask='255.255.255.0'/></network>");
     lab.define("net-define", &theirs)?;

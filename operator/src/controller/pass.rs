@@ -241,7 +241,7 @@ pub fn readiness_of<K: Object + HasSummary>(object: &K) -> Result<()> {
         Some((_, ready)) if ready.status == "Unknown" => Halt::following("WaitingForPausedObject", "it is paused"),
         Some((summary, ready)) if !summary.is_true(RECONCILING) => Halt::resting(&ready.reason, &ready.message),
         Some((_, ready)) => Halt::following(&ready.reason, &ready.message),
-        None => Halt::waiting("Pending", "waiting for its first report", Duration::from_secs(300)).brief(),
+        None => Halt::waiting("Pending", "waiting for its report", Duration::from_secs(300)).brief(),
     };
     Err(halt.about(subject(object)))
 }

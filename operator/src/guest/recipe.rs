@@ -49,7 +49,13 @@ pub fn preparation(spec: &LabNodeSpec, circumstances: Circumstances) -> Result<V
         timeout: patience(minutes, emulated),
     };
     let mut steps = Vec::new();
-    let egress = spec.kubernetes.as_ref().and_then(|node| node.egress.as_ref()).zip(circumstances.spare);
+    // Until it has joined, a new node has its way out from its seed, and may lack the programs for this.
+    let egress = spec
+        .kubernetes
+        .as_ref()
+        .and_then(|node| node.egress.as_ref())
+        .filter(|_| circumstances.joined)
+        .zip(circumstances.spare);
     if let Some(((egress, mac), first)) = egress.zip(spec.machine.interfaces.first()) {
         let scripts = scripts!("egress.sh", "egress-up.sh", "labcluster-egress.service");
         steps.push(step(

@@ -13,6 +13,8 @@ pub struct Roster {
     pub incarnations: u32,
     /// A second control plane stands by while the only one is replaced, so that etcd's data lives on.
     pub stand_in: bool,
+    /// The version of the last `kubeadm upgrade apply`, which holds even if that node has gone since.
+    pub upgraded_to: Option<KubernetesVersion>,
     /// When unhealthy nodes were replaced in the last hour. Times are seconds since 1970.
     pub replacements: Vec<i64>,
 }
@@ -144,13 +146,25 @@ impl Roster {
         self.member(name).is_some_and(|member| member.incarnation == incarnation && member.standing != Standing::New)
     }
 
-    /// The version that kubeadm's own records have, which new nodes join with.
+    /// The version that kubeadm's own records have.
     pub fn newest_version(&self) -> Option<KubernetesVersion> {
-        self.members.iter().filter(|member| member.standing != Standing::New).filter_map(Member::version).max()
+        self.members
+            .iter()
+            .filter(|member| member.standing != Standing::New)
+            .filter_map(Member::version)
+            .max()
+            .max(self.upgraded_to)
     }
 
     pub fn oldest_version(&self) -> Option<KubernetesVersion> {
         self.members.iter().filter(|member| member.standing != Standing::New).filter_map(Member::version).min()
+    }
+
+    /// What a new member joins with. No kubelet may be newer than any API server.
+    pub fn version_for(&self, member: &Member) -> Option<KubernetesVersion> {
+        let servers =
+            self.control_planes().filter(|other| other.standing != Standing::New && !member.is_control_plane());
+        servers.filter_map(Member::version).min().or(self.newest_version())
     }
 
     /// No node is joining, leaving or being changed.

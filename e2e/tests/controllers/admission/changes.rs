@@ -14,7 +14,8 @@ const RUNNING: Stage =
 const NEW_NODE: Stage = ("LabNode", "{phase: Stalled}");
 const NODE: Stage = ("LabNode", "{domain: made}");
 const NEW_NETWORK: Stage = ("LabNetwork", "{phase: Stalled}");
-const NETWORK: Stage = ("LabNetwork", "{cidr: 192.168.100.0/24}");
+const NETWORK: Stage = ("LabNetwork", "{cidr: 192.168.100.0/24, network: made}");
+const SNAPSHOT: Stage = ("LabSnapshot", "{takenAt: '2026-01-01T00:00:00Z'}");
 
 const BACK: &str = "set it back";
 
@@ -26,17 +27,21 @@ const CHANGES: &[(Stage, &str, &str, &[&str])] = &[
     (PLANNED, "{}", "{network: {domain: lab.test}}", &["spec.network.domain", BACK]),
     (PLANNED, "{}", "{cni: {type: calico}}", &["spec.cni.type", BACK]),
     (PLANNED, "{}", "{network: {cidr: 192.168.101.0/24}}", &["spec.network.cidr", "the network exists", BACK]),
-    (PLANNED, "{image: a}", "{image: b}", &["spec.image", BACK]),
-    (PLANNED, "{}", "{image: b}", &["spec.image", BACK]),
-    (PLANNED, "{}", "{controlPlane: {cpus: 4}}", &["spec.controlPlane.cpus", BACK]),
-    (PLANNED, "{workers: {memory: 2Gi}}", "{workers: {replicas: 2}}", &["spec.workers.memory", BACK]),
-    (PLANNED, "{pools: [{name: a}]}", "{pools: [{name: a, disk: 30Gi}]}", &["spec.pools", "disk", "add a pool"]),
-    (RUNNING, "{}", "{kubernetesVersion: 1.35.0}", &["spec.kubernetesVersion", "kubeadm init has run", BACK]),
-    (RUNNING, "{kubernetesVersion: '1.34'}", "{kubernetesVersion: 1.34.30}", &["spec.kubernetesVersion", BACK]),
+    (PLANNED, "{}", "{fromSnapshot: golden}", &["spec.fromSnapshot", BACK]),
+    (PLANNED, "{}", "{controlPlane: {endpoint: 10.0.0.9}}", &["spec.controlPlane.endpoint", BACK]),
+    (PLANNED, "{}", "{workers: {firmware: UEFI}}", &["spec.workers.firmware", BACK]),
+    (PLANNED, "{pools: [{name: a}]}", "{pools: [{name: a, graphics: VNC}]}", &["spec.pools", "graphics", "add a pool"]),
+    (RUNNING, "{}", "{kubernetesVersion: 1.36.0}", &["spec.kubernetesVersion", "cannot skip"]),
+    (RUNNING, "{}", "{kubernetesVersion: '1.33'}", &["spec.kubernetesVersion", "no downgrade"]),
+    (RUNNING, "{}", "{kubernetesVersion: latest}", &["spec.kubernetesVersion", "from 1.31 on"]),
+    (RUNNING, "{kubernetesVersion: '1.34'}", "{kubernetesVersion: v1.34.2}", &["spec.kubernetesVersion", BACK]),
     (RUNNING, "{}", "{kubeadm: {certSANs: [a.test]}}", &["spec.kubeadm", BACK]),
     (RUNNING, "{kubeadm: {kubelet: {config: {maxPods: 50}}}}", "{kubeadm: {kubelet: {config: {maxPods: 60}}}}", &["spec.kubeadm", BACK]),
     (RUNNING, "{}", "{mirrors: {imageRepository: mirror.test}}", &["spec.mirrors.imageRepository", BACK]),
-    (NODE, "{memory: 1Gi}", "{memory: 2Gi}", &["spec.memory", "the VM is made", BACK]),
+    (NODE, "{image: a}", "{image: b}", &["spec.image", "the VM is made", BACK]),
+    (NODE, "{}", "{disk: 10Gi}", &["spec.disk", "cannot shrink"]),
+    (NODE, "{extraDisks: [{name: a, size: 2Gi}]}", "{extraDisks: [{name: a, size: 1Gi}]}", &["spec.extraDisks", "cannot shrink"]),
+    (SNAPSHOT, "{cluster: a}", "{cluster: b}", &["spec.cluster", "the snapshot is taken"]),
     (NODE, "{interfaces: [{name: a, network: a}]}", "{interfaces: [{name: a, network: b}]}", &["spec.interfaces", BACK]),
     (NETWORK, "{}", "{cidr: 192.168.101.0/24}", &["spec.cidr", BACK]),
     (NETWORK, "{}", "{domain: lab.test}", &["spec.domain", BACK]),
@@ -54,6 +59,12 @@ const CHANGES: &[(Stage, &str, &str, &[&str])] = &[
     (RUNNING, "{kubernetesVersion: '1.34'}", "{kubernetesVersion: 1.34.3}", &[]),
     (RUNNING, "{kubernetesVersion: v1.34.3}", "{kubernetesVersion: '1.34'}", &[]),
     (NETWORK, "{}", "{cidr: 192.168.100.0/24, records: [{name: db, address: 192.168.100.9}]}", &[]),
+    // What is rolled out node by node.
+    (RUNNING, "{image: a}", "{image: b, controlPlane: {replicas: 3, cpus: 4}, workers: {memory: 2Gi, disk: 30Gi}}", &[]),
+    (RUNNING, "{}", "{kubernetesVersion: 1.34.30}", &[]),
+    (RUNNING, "{}", "{kubernetesVersion: v1.35}", &[]),
+    (RUNNING, "{}", "{kubernetesVersion: 1.33.4, restore: {snapshot: before, id: a}}", &[]),
+    (NODE, "{extraDisks: [{name: a, size: 2Gi}]}", "{memory: 2Gi, disk: 30Gi, extraDisks: [{name: a, size: 3Gi}, {name: b, size: 1Gi}]}", &[]),
     // A running lab can grow, with all its fixed fields set.
     (RUNNING, "{image: a, kubeadm: {kubelet: {config: {maxPods: 50}}}}", "{image: a, kubeadm: {kubelet: {config: {maxPods: 50}}}, workers: {replicas: 5}}", &[]),
     (RUNNING, "{pools: [{name: a}]}", "{pools: [{name: b, cpus: 4}, {name: a, replicas: 2, labels: {x: z}}]}", &[]),

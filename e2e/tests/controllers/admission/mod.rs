@@ -59,7 +59,11 @@ fn judge(kubectl: Cmd, cases: &[(&str, &str, &[&str])]) -> Result<()> {
 #[test]
 fn a_new_object_is_unobserved_unchanged_and_in_the_category_lab() -> Result<()> {
     let kubectl = kubectl_in("new-objects")?;
-    let spec = |kind: &str| if kind == "LabImage" { json!({"volume": "mine"}) } else { json!({}) };
+    let spec = |kind: &str| match kind {
+        "LabImage" => json!({"volume": "mine"}),
+        "LabSnapshot" => json!({"cluster": "dev"}),
+        _ => json!({}),
+    };
     let manifests = KINDS.map(|kind| manifest(kind, "new", &format!("spec: {}", spec(kind)))).concat();
     kubectl.clone().args(["apply", "--filename=-"]).stdin(manifests).run()?;
     let listed: Value = serde_json::from_slice(&kubectl.args(["get", "lab", "--output=json"]).bytes()?)?;
@@ -74,7 +78,7 @@ fn a_new_object_is_unobserved_unchanged_and_in_the_category_lab() -> Result<()> 
 #[test]
 fn kubectl_explains_the_fields() -> Result<()> {
     for (field, words) in [
-        ("labcluster.spec.controlPlane", &["2 CPUs", "Memory of each node"][..]),
+        ("labcluster.spec.controlPlane", &["2 CPUs", "The root disk"][..]),
         ("labimage.spec.url", &["gzip, xz or zstd"]),
         ("labnetwork.spec.cidr", &["a free /24"]),
         ("labnode.status.step.exitCode", &["The exit code"]),
@@ -113,8 +117,8 @@ fn every_example_is_accepted() -> Result<()> {
     {
         for document in serde_yaml::Deserializer::from_str(&files::read(path)?) {
             let mut object = Value::deserialize(document)?;
-            if KINDS.iter().any(|kind| object["kind"] == *kind) {
-                object["metadata"]["namespace"] = json!("examples");
+            if object["apiVersion"] == "labcluster.dev/v1alpha1" {
+                object["metadata"].as_object_mut().and_then(|metadata| metadata.remove("namespace"));
                 ours.push(object);
             }
         }

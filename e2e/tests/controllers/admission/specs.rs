@@ -52,6 +52,11 @@ const CLUSTERS: Bad = &[
     ("{sshAuthorizedKeys: [~/.ssh/id_ed25519.pub]}", &["spec.sshAuthorizedKeys[0]", "one public key"]),
     (r#"{sshAuthorizedKeys: ["ssh-rsa AAAAB3 a\nssh-rsa AAAAB4 b"]}"#, &["spec.sshAuthorizedKeys[0]", "one line"]),
     ("{cloudInit: {userData: a, userDataSecretRef: {name: b}}}", &["spec.cloudInit", "not both"]),
+    ("{power: Off}", &["spec.power"]),
+    ("{ttl: {after: 8 hours}}", &["spec.ttl.after", "such as 90s, 8h"]),
+    ("{restore: {snapshot: clean}}", &["spec.restore.id", "Required"]),
+    ("{restore: {snapshot: clean, id: 2}}", &["spec.restore.id", "must be of type string"]),
+    ("{pools: [{name: win, os: windows, image: a}]}", &["spec.cni", "calico or flannel"]),
     ("{mirrors: {packages: mirror.test}}", &["spec.mirrors.packages", "https://"]),
     ("{mirrors: {imageRepository: 'https://mirror.test'}}", &["spec.mirrors.imageRepository", "no scheme"]),
 ];
@@ -61,6 +66,7 @@ const NODES: Bad = &[
     ("{memory: 2048}", &["spec.memory", "such as 2Gi"]),
     ("{disk: 20GB}", &["spec.disk", "not 2GB"]),
     ("{cpus: 0}", &["spec.cpus", "greater than or equal to 1"]),
+    ("{recovery: Replace}", &["spec.recovery", "Restart or Manual"]),
     ("{interfaces: [{name: eth0}]}", &["spec.interfaces[0].network", "Required"]),
     ("{interfaces: [{name: eth0, network: a}, {name: eth0, network: b}]}", &["spec.interfaces[1]", "Duplicate"]),
     ("{interfaces: [{name: eth0, network: a, mac: 52-54-00-fe-80-07}]}", &["spec.interfaces[0].mac", "52:54:00:fe:80:07"]),
@@ -86,6 +92,8 @@ const IMAGES: Bad = &[
     ("{volume: /var/lib/libvirt/images/a.qcow2}", &["spec.volume", "name in the pool"]),
     ("{catalogue: a, bake: {kubernetesVersion: stable}}", &["spec.bake.kubernetesVersion", "such as \"1.34\""]),
 ];
+
+const SNAPSHOTS: Bad = &[("{}", &["spec", "set cluster, selector or both"])];
 
 #[rustfmt::skip]
 const GOOD: &[(&str, &str)] = &[
@@ -115,7 +123,13 @@ const GOOD: &[(&str, &str)] = &[
 
 #[test]
 fn bad_specs_are_refused_with_the_field_and_the_fix() -> Result<()> {
-    let tables = [("LabCluster", CLUSTERS), ("LabNode", NODES), ("LabNetwork", NETWORKS), ("LabImage", IMAGES)];
+    let tables = [
+        ("LabCluster", CLUSTERS),
+        ("LabNode", NODES),
+        ("LabNetwork", NETWORKS),
+        ("LabImage", IMAGES),
+        ("LabSnapshot", SNAPSHOTS),
+    ];
     let cases = tables.iter().flat_map(|(kind, table)| table.iter().map(|(spec, words)| (*kind, *spec, *words)));
     judge(kubectl_in("bad-specs")?.arg("create"), &cases.collect::<Vec<_>>())
 }

@@ -114,7 +114,7 @@ fn complete(draft: &mut Contents, wanted: &Wanted, version: KubernetesVersion) {
     draft.kubernetes_version = Some(version);
     for member in draft.roster.members.iter_mut().filter(|member| member.make.is_none()) {
         let Some(pool) = wanted.pool(&member.pool) else { continue };
-        let (version, size) = (before.roster.newest_version().unwrap_or(version), pool.size_digest());
+        let (version, size) = (before.roster.version_for(member).unwrap_or(version), pool.size_digest());
         member.make = before.base_of(pool, &member.host).map(|base| Make { version, base: base.clone(), size });
     }
     let is_named =

@@ -86,6 +86,10 @@ pub async fn begin(spec: &LabClusterSpec, pass: &Pass, state: &mut State<Cluster
         );
         return Err(Halt::stalled("WrongSnapshot", message));
     }
+    // An unfinished restore may have made VMs that have no LabNode yet.
+    for member in state.data.contents.roster.members.iter().filter(|_| state.data.restores.pending.is_some()) {
+        machines::discard_if_orphaned(pass, None, member).await?;
+    }
     go_back(state, pass, source);
     state.data.restores.begin(asked.snapshot.as_str(), Some(&asked.id));
     state.save(pass).await
@@ -132,13 +136,16 @@ async fn plain_vms(pass: &Pass, snapshot: &Snapshot, members: usize) -> Result<V
     Ok(targets)
 }
 
-/// Nodes that were added or replaced since belong to a cluster that no longer exists.
+/// Nodes that were added or replaced since belong to a cluster that no longer exists. One that is being deleted goes
+/// first too, or it would take the restored VM with it.
 async fn remove_later_nodes(pass: &Pass, state: &ClusterState) -> Result<()> {
     let (api, mut waits) = (pass.api::<LabNode>(), Vec::new());
     let children = kube::api::ListParams::default().labels(&format!("{CLUSTER_LABEL}={}", pass.key.name));
     for node in api.list(&children).await?.into_iter().filter(|node| pass.is_parent_of(node)) {
         let name = node.name_any();
-        if state.contents.roster.member(&name).is_none_or(|member| machines::is_former(pass, &node, member)) {
+        let is_later =
+            state.contents.roster.member(&name).is_none_or(|member| machines::is_former(pass, &node, member));
+        if is_later || node.metadata.deletion_timestamp.is_some() {
             crate::delete_if_present(&api, &name).await?;
             waits.extend(pass.get::<LabNode>(&name).await?.map(|node| Err(deletion_of(&node))));
         }

@@ -1,5 +1,6 @@
 //! What is stored of a cluster, and what other controllers ask of it.
 
+use lab_api::node::NodeKubernetes;
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
@@ -145,7 +146,10 @@ async fn of_parent(pass: &Pass) -> Result<Option<ClusterState>> {
 /// For a deleted LabNode: succeeds once its cluster, if it has one, can do without its VM.
 pub async fn lets_go_of(node: &LabNode, pass: &Pass) -> Result<()> {
     let Some(member) = &node.spec.kubernetes else { return Ok(()) };
-    match of_parent(pass).await?.is_some_and(|state| state.contents.roster.holds(&pass.key.name, member.incarnation)) {
+    let holds = |state: ClusterState| {
+        state.restores.pending.is_none() && state.contents.roster.holds(&pass.key.name, member.incarnation)
+    };
+    match of_parent(pass).await?.is_some_and(holds) {
         true => Err(Halt::following(
             "LeavingCluster",
             "waiting for its LabCluster to drain it and let it go; that one's status says more",
@@ -154,9 +158,11 @@ pub async fn lets_go_of(node: &LabNode, pass: &Pass) -> Result<()> {
     }
 }
 
-/// For a member's LabNode.
-pub async fn is_restoring(pass: &Pass) -> Result<bool> {
-    Ok(of_parent(pass).await?.is_some_and(|state| state.restores.pending.is_some()))
+/// For a member's LabNode: whether its cluster is being restored, or has been since its spec was written.
+pub async fn is_restoring(member: &NodeKubernetes, pass: &Pass) -> Result<bool> {
+    let is_ahead =
+        |state: ClusterState| state.restores.pending.is_some() || state.restores.count != member.restores.unwrap_or(0);
+    Ok(of_parent(pass).await?.is_some_and(is_ahead))
 }
 
 /// The clusters that have begun a restore or a fork from this snapshot.

@@ -99,7 +99,10 @@ async fn look_after(
     let domain = site.run(move |host| Ok(host.domain(&looked_up)?)).await?;
     let power = domain.as_ref().map_or(Power::Off, |domain| domain.power);
     status.running = Some(power == Power::Running);
-    if power != Power::Running && node.spec.kubernetes.is_some() && cluster::is_restoring(pass).await? {
+    // A VM that was just restored is interrupted, and must not act on a spec from after the snapshot.
+    if let Some(member) = node.spec.kubernetes.as_ref().filter(|_| power != Power::Running || state.data.interrupted)
+        && cluster::is_restoring(member, pass).await?
+    {
         status.summary.phase = Some("Restoring".into());
         return Err(Halt::following("Restoring", "its cluster is being restored"));
     }

@@ -29,6 +29,8 @@ elif [[ ! -e $in_etcd ]]; then
     join --skip-phases "$earlier,$later"
 fi
 touch "$in_etcd"
+# A failed attempt takes the kubelet's token with it.
+[[ -e /etc/kubernetes/kubelet.conf || -e /etc/kubernetes/bootstrap-kubelet.conf ]] || join phase kubelet-start
 
 join phase control-plane-prepare control-plane
 mv "$manifests"/kube-{controller-manager,scheduler}.yaml .

@@ -52,7 +52,7 @@ impl Planner<'_> {
         let wanted = self.goal.makes.get(&member.name).or(member.make.as_ref())?.clone();
         let made = member.make.as_ref().filter(|made| made.base == wanted.base && self.seen(member).is_made);
         Some(Make {
-            version: self.plan.roster.newest_version().unwrap_or(wanted.version),
+            version: self.plan.roster.version_for(member).unwrap_or(wanted.version),
             size: made.map_or(wanted.size, |made| made.size.clone()),
             base: wanted.base,
         })

@@ -54,7 +54,16 @@ impl Planner<'_> {
             (Some(Task { stage: Stage::Applying, .. }), reason) => self.take_out(member, reason),
             (Some(_), None) => self.record(Member { task: None, ..member }),
             (Some(task), Some(_)) => {
-                if self.is_kubeadm_over(&member, task) && self.is_drained(&member, task) {
+                let is_leaving_etcd =
+                    |other: &&Member| other.is_control_plane() && other.is_doing(Work::Retire) && other.is_applying();
+                let ahead = self
+                    .others(&member)
+                    .find(is_leaving_etcd)
+                    .filter(|_| member.is_control_plane())
+                    .map(|other| other.name.clone());
+                if let Some(other) = ahead {
+                    self.wait(&member, Wait::For(Work::Retire, other));
+                } else if self.is_kubeadm_over(&member, task) && self.is_drained(&member, task) {
                     self.begin(member, Work::Retire, Stage::Applying);
                 }
             }
@@ -147,7 +156,11 @@ impl Planner<'_> {
                 let is_heir = |other: &&Peer| other.votes && other.healthy && other.member.is_some();
                 let heir = etcd.others(&member.name).find(is_heir);
                 // The list is out of date after any change, so a plan makes only one.
-                let is_first = !self.plan.effects.iter().any(|effect| matches!(effect, Effect::RemovePeer { .. }));
+                let is_first = !self
+                    .plan
+                    .effects
+                    .iter()
+                    .any(|effect| matches!(effect, Effect::RemovePeer { .. } | Effect::MoveLeader { .. }));
                 self.plan.effects.extend(heir.filter(|_| is_first).map(|heir| match peer.leads {
                     true => Effect::MoveLeader { from: member.name.clone(), to: heir.id.clone() },
                     false => {

@@ -2,7 +2,7 @@
 
 use lab_api::value::{Invalid, KubernetesVersion};
 
-use super::{Planner, Wait};
+use super::{Effect, Planner, Wait};
 use crate::plan::roster::{Make, Member, Roster, Stage, Standing, Work};
 
 /// Kubernetes has no downgrade, and no component may be two minor versions from the API server.
@@ -57,7 +57,8 @@ impl Planner<'_> {
         if !member.is_joined() || member.is_doing(Work::Retire) {
             return;
         }
-        let (seen, due) = (self.seen(&member), self.work_due(&member).filter(|_| !member.leaving));
+        let seen = self.seen(&member);
+        let due = self.work_due(&member).filter(|_| !member.leaving && !seen.deleted);
         match (member.task, due) {
             (None, None) => {}
             (None, Some(work)) => match self.first_unsettled(&member) {
@@ -76,8 +77,12 @@ impl Planner<'_> {
             }
             (Some(task), _) if task.stage == Stage::Applying => {
                 let has_version = task.work != Work::Upgrade || seen.kubelet == member.version();
-                match seen.settled && seen.healthy && has_version {
-                    true => self.record(Member { task: None, ..member }),
+                // A LabNode that was deleted goes on working, but is never Ready again.
+                match (seen.settled || seen.deleted) && seen.healthy && has_version {
+                    true => {
+                        self.plan.effects.extend(seen.cordoned.then(|| Effect::Uncordon(member.name.clone())));
+                        self.record(Member { task: None, ..member });
+                    }
                     false => self.wait(&member, Wait::Working(task.work)),
                 }
             }
@@ -92,7 +97,13 @@ impl Planner<'_> {
                 }
                 match self.needed_meanwhile(&member, task.work) {
                     Some(wait) => self.wait(&member, wait),
-                    None => self.begin(self.remade(member, task.work), task.work, Stage::Applying),
+                    None => {
+                        let member = self.remade(member, task.work);
+                        if task.work == Work::Upgrade {
+                            self.plan.roster.upgraded_to = member.version();
+                        }
+                        self.begin(member, task.work, Stage::Applying);
+                    }
                 }
             }
         }

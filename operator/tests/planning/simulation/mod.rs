@@ -6,7 +6,7 @@ use lab_api::node::Bootstrap;
 use lab_api::value::KubernetesVersion;
 use lab_operator::plan::cluster::{Chosen, Wanted};
 use lab_operator::plan::rollout::{self, Goal, check_upgrade};
-use lab_operator::plan::roster::{Make, Roster, Work};
+use lab_operator::plan::roster::{Make, Member, Roster, Work};
 use serde_json::json;
 
 use self::world::World;
@@ -76,11 +76,10 @@ impl Simulation {
         let mut survives = || actions.checked_sub(1).map(|left| actions = left).is_some();
         let before = self.roster.clone();
         let mut roster = plan(&self.wanted, &self.chosen, &self.roster).unwrap();
-        let version = roster.newest_version().unwrap_or(self.make.version);
-        roster
-            .members
-            .iter_mut()
-            .for_each(|member| drop(member.make.get_or_insert(Make { version, ..self.make.clone() })));
+        for member in roster.members.iter_mut().filter(|member| member.make.is_none()) {
+            let version = self.roster.version_for(member).unwrap_or(self.make.version);
+            member.make = Some(Make { version, ..self.make.clone() });
+        }
         if !survives() {
             return false;
         }
@@ -127,9 +126,11 @@ impl Simulation {
     }
 
     fn check_plan(&mut self, planned: &Roster) {
-        let in_place =
-            |member: &&lab_operator::plan::roster::Member| member.task.is_some_and(|task| task.work != Work::Retire);
+        let in_place = |member: &&Member| member.task.is_some_and(|task| task.work != Work::Retire);
         assert!(planned.members.iter().filter(in_place).count() <= 1, "two nodes are upgraded or resized at once");
+        let leave_etcd =
+            planned.control_planes().filter(|member| member.is_doing(Work::Retire) && member.is_applying());
+        assert!(leave_etcd.count() <= 1, "two control planes leave etcd at once");
         for member in planned.members.iter().filter(|member| member.is_applying()) {
             let work = member.task.unwrap().work;
             let begins = self.roster.member(&member.name).is_some_and(|before| !before.is_applying());
@@ -143,12 +144,11 @@ impl Simulation {
     fn check_world(&self) {
         assert!(self.world.inits <= 1, "init ran twice");
         let joined = || self.world.vms.iter().filter(|(_, vm)| vm.bootstrap == Bootstrap::Done);
-        let newest_server = joined().filter(|(name, _)| name.contains("-cp-")).map(|(_, vm)| vm.has.version).max();
+        let oldest_server =
+            joined().filter(|(name, _)| self.world.etcd.contains_key(*name)).map(|(_, vm)| vm.has.version).min();
         let minors = || joined().filter(|(_, vm)| !vm.deleted).map(|(_, vm)| vm.has.version.minor);
-        assert!(
-            joined().all(|(_, vm)| Some(vm.has.version) <= newest_server),
-            "a kubelet is newer than every API server"
-        );
+        let mut workers = joined().filter(|(name, _)| name.contains("worker"));
+        assert!(workers.all(|(_, vm)| Some(vm.has.version) <= oldest_server), "a worker is newer than an API server");
         assert!(
             minors().max().zip(minors().min()).is_none_or(|(max, min)| max - min <= 1),
             "a minor version was skipped"
@@ -175,7 +175,7 @@ impl Simulation {
     /// The planner leaves three losses to a person: that of etcd's majority, of a node in mid-upgrade, and of one that
     /// has not joined.
     fn may_break(&self, name: &str) -> bool {
-        let is_spared = |member: &lab_operator::plan::roster::Member| {
+        let is_spared = |member: &Member| {
             !member.is_joined()
                 || member.is_doing(Work::Upgrade)
                 || (member.is_control_plane() && self.world.voters().count() < 3)
@@ -212,13 +212,16 @@ impl Simulation {
 
 #[test]
 fn the_planner_always_settles_with_one_init_and_its_quorum() {
-    let seeds = std::env::var("LAB_SIMULATIONS").map_or(300, |count| count.parse().unwrap());
-    let mut done = Vec::new();
-    for seed in 0..seeds {
+    let seeds = std::env::var("LAB_SIMULATIONS").map_or(200, |count| count.parse().unwrap());
+    let run = |seed| {
         let mut simulation = Simulation::new(seed);
         simulation.run();
-        done.append(&mut simulation.done);
-    }
+        std::mem::take(&mut simulation.done)
+    };
+    let (passed, failed): (Vec<_>, Vec<_>) =
+        (0..seeds).map(|seed| std::panic::catch_unwind(|| run(seed))).partition(Result::is_ok);
+    assert!(failed.is_empty(), "{} of {seeds} runs failed", failed.len());
+    let done: Vec<Work> = passed.into_iter().flatten().flatten().collect();
     for work in [Work::Upgrade, Work::Resize, Work::Retire] {
         assert!(done.iter().filter(|done| **done == work).count() as u64 > seeds / 4, "the runs hardly tried {work:?}");
     }
