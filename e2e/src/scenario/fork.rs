@@ -1,4 +1,6 @@
-//! Two forks run beside their source, and outlive it and their snapshot.
+//! Forks run beside their source and each other, and outlive it and their snapshot.
+//!
+//! An idle emulated cluster takes most of a core, so no more than two are awake at a time.
 
 use std::time::Instant;
 
@@ -9,7 +11,7 @@ use super::counter::{self, NAMESPACE};
 use super::lab::{Lab, SOON, config_map};
 use super::{in_stages, lab_object};
 use crate::bed::Bed;
-use crate::kubectl::{Kubectl, text};
+use crate::kubectl::Kubectl;
 use crate::stock::{packages, servers};
 use crate::{checks, files, say, wait};
 
@@ -23,7 +25,8 @@ pub fn run() -> Result<()> {
         &[
             ("build", build),
             ("fork", fork),
-            ("apart", they_are_apart),
+            ("beside-fork", beside_another_fork),
+            ("beside-source", beside_the_source),
             ("orphans", they_outlive_their_source),
             ("like-any", a_fork_is_like_any_cluster),
             ("delete", delete),
@@ -51,10 +54,20 @@ fn fork_from<'a>(bed: &'a Bed, snapshot: &str, name: &'a str) -> Result<Lab<'a>>
 
 fn fork(bed: &Bed) -> Result<()> {
     let source = Lab::at(bed, "dev")?;
+    source.calm()?;
     let before = counter::first_answer(&source)?;
+    files::write(bed.dir().join("process"), &before.0)?;
     source.snapshot("golden")?;
+    source.hibernate()?;
     for name in FORKS {
-        counter::goes_on(&fork_from(bed, "golden", name)?, &before)?;
+        let fork = fork_from(bed, "golden", name)?;
+        counter::goes_on(&fork, &before)?;
+        reaches_outside(&fork)?;
+        if name == "one" {
+            fork.calm()?;
+            fork.put(&[config_map("mine")])?;
+            in_pod(&fork, "echo mine >/mine; sync")?;
+        }
     }
     Ok(())
 }
@@ -70,12 +83,22 @@ fn reaches_outside(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
-fn they_are_apart(bed: &Bed) -> Result<()> {
-    let (source, one, two) = (Lab::at(bed, "dev")?, Lab::at(bed, "one")?, Lab::at(bed, "two")?);
-    [&one, &two].into_iter().try_for_each(reaches_outside)?;
-    one.put(&[config_map("mine")])?;
-    in_pod(&one, "echo mine >/mine; sync")?;
-    for (lab, expected) in [(&one, true), (&two, false), (&source, false)] {
+fn beside_another_fork(bed: &Bed) -> Result<()> {
+    let (one, two) = (Lab::at(bed, "one")?, Lab::at(bed, "two")?);
+    are_apart(&one, &two)?;
+    two.hibernate()
+}
+
+fn beside_the_source(bed: &Bed) -> Result<()> {
+    let source = Lab::at(bed, "dev")?;
+    source.wake()?;
+    are_apart(&Lab::at(bed, "one")?, &source)
+}
+
+/// `one` is the fork that was written to.
+fn are_apart(one: &Lab, other: &Lab) -> Result<()> {
+    for (lab, expected) in [(one, true), (other, false)] {
+        lab.ready()?;
         let in_etcd = !lab.kubectl(&["get", "configmap", "mine", "--ignore-not-found"])?.is_empty();
         let on_disk = in_pod(lab, "cat /mine 2>/dev/null || true")? == "mine";
         ensure!(
@@ -84,19 +107,26 @@ fn they_are_apart(bed: &Bed) -> Result<()> {
             lab.name
         );
     }
-    say!("ok: a write in one fork is absent from the other and from the source");
+    say!("ok: both run, and a write in {} is absent from {}", one.name, other.name);
 
-    let probe = |address: String| {
-        in_pod(&one, &format!("wget -q -T 10 -O /dev/null http://{address}:9000/cgi-bin/time && echo yes || echo no"))
-    };
-    let reached = [probe(one.address_of("one-cp-0")?)?, probe(two.address_of("two-cp-0")?)?];
-    ensure!(reached == ["yes", "no"], "one reaches itself and two: {reached:?}");
+    // At the source's address a fork finds its own twin, so only another fork has an address to try.
+    if other.get()?["spec"]["fromSnapshot"].is_string() {
+        let probe = |lab: &Lab| {
+            let address = lab.address_of(&format!("{}-cp-0", lab.name))?;
+            in_pod(
+                one,
+                &format!("wget -q -T 20 -O /dev/null http://{address}:9000/cgi-bin/time && echo yes || echo no"),
+            )
+        };
+        let reached = [probe(one)?, probe(other)?];
+        ensure!(reached == ["yes", "no"], "one reaches itself and {}: {reached:?}", other.name);
+    }
     ensure!(one.management.secret("default", "one-kubeconfig", "direct").is_err(), "a fork has a direct kubeconfig");
     // As if a restart had given its port to another lab.
-    let (own, moved) = (files::read(one.api()?.kubeconfig())?, Kubectl::new(bed.dir().join("moved.kubeconfig"))?);
+    let (own, moved) = (files::read(one.api()?.kubeconfig())?, Kubectl::new(one.bed.dir().join("moved.kubeconfig"))?);
     let server = |lab: &Lab| lab.get().map(|cluster| format!("https://127.0.0.1:{}", cluster["status"]["relayPort"]));
-    for (lab, expected) in [(&one, true), (&source, false), (&two, false)] {
-        files::write(moved.kubeconfig(), own.replace(&server(&one)?, &server(lab)?))?;
+    for (lab, expected) in [(one, true), (other, false)] {
+        files::write(moved.kubeconfig(), own.replace(&server(one)?, &server(lab)?))?;
         let answered = moved.run(&["get", "--raw=/version"]).is_ok();
         ensure!(answered == expected, "one's kubeconfig on the port of {}: {answered}", lab.name);
     }
@@ -111,34 +141,32 @@ fn they_outlive_their_source(bed: &Bed) -> Result<()> {
         .cmd()
         .args(["delete", "--timeout=5m", "--ignore-not-found", "labcluster/dev", "labsnapshot/golden"])
         .run()?;
-    let boots = source.management.items(&["labnodes"])?;
-    source.management.run(&[
-        "annotate",
-        "labnodes",
-        "--all",
-        "--overwrite",
-        &format!("labcluster.dev/restart={}", std::process::id()),
-    ])?;
-    for node in &boots {
-        let (object, before) = (format!("labnode/{}", crate::kubectl::name(node)), text(node, "/status/bootID"));
-        checks::wait_status(&source.management, &object, "booted again", SOON * 3, |node| {
-            !["", before].contains(&text(node, "/status/bootID"))
-        })?;
-    }
-    for name in FORKS {
-        let fork = Lab::at(bed, name)?;
-        fork.ready()?;
-        counter::first_answer(&fork)?;
-        reaches_outside(&fork)?;
-    }
-    Lab::at(bed, "one")?.kubectl(&["get", "configmap", "mine"])?;
+    let (one, two) = (Lab::at(bed, "one")?, Lab::at(bed, "two")?);
+    one.hibernate()?;
+    reboot(&two)?;
+    two.delete()?;
+    reboot(&one)?;
+    one.kubectl(&["get", "configmap", "mine"])?;
     say!("ok: without the source and the snapshot, both forks reboot and work");
     Ok(())
 }
 
+/// A restart drops a hibernated VM's memory, so each boots from its disks.
+fn reboot(fork: &Lab) -> Result<()> {
+    let (members, restart) = (
+        format!("--selector=labcluster.dev/cluster={}", fork.name),
+        format!("labcluster.dev/restart={}", std::process::id()),
+    );
+    fork.management.run(&["annotate", "labnodes", &members, "--overwrite", &restart])?;
+    fork.wake()?;
+    let first_process = files::read(fork.bed.dir().join("process"))?;
+    ensure!(counter::first_answer(fork)?.0 != first_process, "{} has not rebooted", fork.name);
+    reaches_outside(fork)
+}
+
 fn a_fork_is_like_any_cluster(bed: &Bed) -> Result<()> {
     let one = Lab::at(bed, "one")?;
-    one.management.cmd().args(["delete", "--timeout=5m", "--ignore-not-found", "labcluster/two"]).run()?;
+
     one.management.run(&["scale", &one.object, "--replicas=2"])?;
     one.ready()?;
     checks::nodes_ready(&one.api()?, 3)?;

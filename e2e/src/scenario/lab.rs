@@ -56,6 +56,27 @@ impl<'a> Lab<'a> {
         self.wait(phase, LONG / 4, |cluster| cluster["status"]["phase"] == phase)
     }
 
+    pub fn hibernate(&self) -> Result<()> {
+        self.edit(json!({"power": "Hibernated"}))?;
+        self.wait_phase("Hibernated").map(drop)
+    }
+
+    pub fn wake(&self) -> Result<()> {
+        self.edit(json!({"power": "Running"}))?;
+        self.ready().map(drop)
+    }
+
+    /// Waits until the API answers briskly, as it does once the work that follows a start is done.
+    pub fn calm(&self) -> Result<()> {
+        let api = self.api()?;
+        wait::retry(&format!("{} to calm down", self.name), SOON, || {
+            wait::throughout(Duration::from_secs(15), || {
+                std::thread::sleep(Duration::from_secs(3));
+                api.cmd().args(["--request-timeout=2s", "get", "--raw=/readyz"]).run().map(drop)
+            })
+        })
+    }
+
     pub fn wait_not_ready(&self) -> Result<Value> {
         self.wait("not Ready", SOON, |cluster| !kubectl::is(cluster, "Ready"))
     }

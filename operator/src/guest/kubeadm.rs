@@ -73,7 +73,7 @@ fn documents(documents: &[Value]) -> Vec<u8> {
 
 /// Under emulation, kubeadm's probes take a good part of the CPU, and then kill what they have slowed down.
 fn patches(version: KubernetesVersion, emulated: bool) -> Files {
-    let patient = json!({"periodSeconds": 30, "timeoutSeconds": 30, "failureThreshold": 10});
+    let patient = json!({"periodSeconds": 30, "timeoutSeconds": 30, "failureThreshold": 20});
     // The scheduler has had a readiness probe since 1.32.
     let components = [
         ("etcd", true),
@@ -105,14 +105,24 @@ fn timeouts(emulated: bool) -> Value {
 }
 
 /// The inputs of `kubeadm upgrade`, for a step that runs in `directory`.
-pub fn upgrade_files(version: KubernetesVersion, emulated: bool, directory: &str) -> Files {
+pub fn upgrade_files(version: KubernetesVersion, kubeadm: &Kubeadm, emulated: bool, directory: &str) -> Files {
+    // That check gives a Job 15 seconds, and the operator has checked the nodes itself.
+    let mut ignored = vec!["CreateJob"];
+    // kubeadm would migrate a pinned CoreDNS' configuration to its own version, and fails on a tag that it does not know.
+    let keeps_dns = kubeadm.dns.image_tag.is_some();
+    ignored.extend(["CoreDNSUnsupportedPlugins", "CoreDNSMigration"].into_iter().filter(|_| keeps_dns));
+    let skipped = (keeps_dns && version.minor >= 32).then_some(["addon/coredns"]);
     let patches_at = emulated.then(|| json!({"directory": format!("{directory}/{PATCHES}")}));
     let configuration = without_nulls(json!({
         "apiVersion": API_VERSION,
         "kind": "UpgradeConfiguration",
-        // That check gives a Job 15 seconds, and the operator has checked the nodes itself.
-        "apply": {"kubernetesVersion": format!("v{version}"), "ignorePreflightErrors": ["CreateJob"], "patches": patches_at},
-        "node": {"patches": patches_at},
+        "apply": {
+            "kubernetesVersion": format!("v{version}"),
+            "ignorePreflightErrors": ignored,
+            "skipPhases": skipped,
+            "patches": patches_at,
+        },
+        "node": {"skipPhases": skipped, "patches": patches_at},
         "timeouts": timeouts(emulated),
     }));
     let mut files = files_of(&patches(version, emulated));
@@ -233,12 +243,14 @@ impl Bootstrap<'_> {
 
     fn registration(&self) -> Value {
         // Without a pinned address, the kubelet or the CNI may take the API's for the node's own.
-        let node_ip = Vec::from_iter(self.address.map(|address| ("node-ip", address.to_string())));
+        let mut flags = Vec::from_iter(self.address.map(|address| ("node-ip", address.to_string())));
+        // Reading every cgroup's statistics each ten seconds is a third of what an idle emulated kubelet does.
+        flags.extend(self.emulated.then(|| ("housekeeping-interval", "60s".into())));
         json!({
             "name": self.member.node,
             "criSocket": "unix:///run/containerd/containerd.sock",
             "taints": self.pool.taints,
-            "kubeletExtraArgs": arguments(&node_ip, &self.wanted.kubeadm.kubelet.extra_args),
+            "kubeletExtraArgs": arguments(&flags, &self.wanted.kubeadm.kubelet.extra_args),
         })
     }
 
@@ -246,13 +258,15 @@ impl Bootstrap<'_> {
         let (wanted, kubeadm) = (self.wanted, &self.wanted.kubeadm);
         let gates: Vec<String> = kubeadm.feature_gates.iter().map(|(gate, on)| format!("{gate}={on}")).collect();
         let shared: Vec<_> = (!gates.is_empty()).then(|| ("feature-gates", gates.join(","))).into_iter().collect();
-        let mut elected = shared.clone();
+        let (mut api_server, mut elected) = (shared.clone(), shared);
         if self.emulated {
+            // By default it counts as dead when etcd takes two seconds.
+            api_server.extend(["etcd-healthcheck-timeout", "etcd-readycheck-timeout"].map(|flag| (flag, "25s".into())));
             // A component exits when it cannot renew its lease in time, and a busy emulated API server is that slow.
             elected.extend([
                 ("leader-elect-lease-duration", "60s".into()),
                 ("leader-elect-renew-deadline", "50s".into()),
-                ("leader-elect-retry-period", "5s".into()),
+                ("leader-elect-retry-period", "10s".into()),
             ]);
         }
         let mut controller_manager = elected.clone();
@@ -280,7 +294,7 @@ impl Bootstrap<'_> {
         cluster["encryptionAlgorithm"] = json!("ECDSA-P256");
         cluster["networking"] = json!({"podSubnet": wanted.pod_cidr, "serviceSubnet": wanted.service_cidr});
         cluster["apiServer"] =
-            json!({"certSANs": names, "extraArgs": arguments(&shared, &kubeadm.api_server.extra_args)});
+            json!({"certSANs": names, "extraArgs": arguments(&api_server, &kubeadm.api_server.extra_args)});
         cluster["controllerManager"] =
             json!({"extraArgs": arguments(&controller_manager, &kubeadm.controller_manager.extra_args)});
         cluster["scheduler"] = json!({"extraArgs": arguments(&elected, &kubeadm.scheduler.extra_args)});
@@ -294,6 +308,10 @@ impl Bootstrap<'_> {
     fn kubelet(&self) -> Value {
         let kubeadm = &self.wanted.kubeadm;
         let mut kubelet = json!({"cgroupDriver": "systemd", "featureGates": kubeadm.feature_gates});
+        if self.emulated {
+            // Renewed four times within the controller manager's grace period, as it usually is.
+            kubelet["nodeLeaseDurationSeconds"] = json!(120);
+        }
         for (field, value) in &kubeadm.kubelet.config {
             kubelet[field] = value.clone();
         }

@@ -110,7 +110,8 @@ pub fn preparation(spec: &LabNodeSpec, circumstances: Circumstances) -> Result<V
     if let (Role::ControlPlane, Some(address), Some(interface)) =
         (node.role, &node.endpoint, spec.machine.interfaces.first())
     {
-        let inputs = files([("keepalived.conf", keepalived(address, interface, node.shared_endpoint == Some(true))?)]);
+        let inputs =
+            files([("keepalived.conf", keepalived(address, interface, node.shared_endpoint == Some(true), emulated)?)]);
         steps.push(step("endpoint", "Preparing", "taking the API's address", scripts!("endpoint.sh"), inputs, 2));
     }
     if let Some(bridge) = &node.bridge {
@@ -176,7 +177,7 @@ pub fn upgrade(node: &NodeKubernetes, has: KubernetesVersion, emulated: bool) ->
         return node.next_version.iter().map(fetch).collect();
     }
     let mut inputs = install_inputs(node, &node.version, emulated)?;
-    inputs.extend(kubeadm::upgrade_files(version, emulated, "/run/labcluster/upgrade"));
+    inputs.extend(kubeadm::upgrade_files(version, &node.kubeadm, emulated, "/run/labcluster/upgrade"));
     inputs.extend(files([("command", if node.leads_upgrade == Some(true) { "apply" } else { "node" }.into())]));
     Ok(vec![fetch(&node.version)?, step("upgrade", "running kubeadm upgrade", installing!("upgrade.sh"), inputs)])
 }
@@ -243,7 +244,7 @@ fn proxy_environment(mirrors: &Mirrors) -> String {
     lines.collect()
 }
 
-fn keepalived(address: &Address, interface: &Interface, shared: bool) -> Result<String, Invalid> {
+fn keepalived(address: &Address, interface: &Interface, shared: bool, emulated: bool) -> Result<String, Invalid> {
     let address = address.parse("spec.kubernetes.endpoint")?;
     // No two clusters on one network share the address, so within a /24 they do not share this either.
     let router_id = address.octets()[3].max(1);
@@ -252,6 +253,8 @@ fn keepalived(address: &Address, interface: &Interface, shared: bool) -> Result<
         true => (include_str!("scripts/keepalived-check.conf"), "    track_script {\n        ready\n    }\n"),
         false => ("", ""),
     };
+    // Each check costs an emulated guest about a second. A VM that is lost is noticed without one.
+    let check = check.replace("SECONDS", if emulated { "45" } else { "10" });
     Ok(format!(
         "{check}vrrp_instance api {{\n    interface {}\n    virtual_router_id {router_id}\n    priority 100\n    advert_int 2\n    \
          virtual_ipaddress {{\n        {address}/32\n    }}\n{tracked}}}\n",

@@ -11,6 +11,7 @@ configure_proxy
 configure_package_manager
 hold_back_kubelet
 coalesce_timers
+favour_control_plane
 
 missing=()
 for program in containerd runc keepalived nft iptables conntrack curl; do

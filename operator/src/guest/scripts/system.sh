@@ -87,6 +87,19 @@ coalesce_timers() {
     done
 }
 
+# When an emulated control plane is short of processor time, the kubelet's and containerd's polling would take more than half
+# of it, and the API server an eighth. That then misses its deadlines, and the restarts make it worse for good.
+favour_control_plane() {
+    local unit slice='' setting=''
+    if [[ -e emulated && $(value role) == control-plane ]]; then
+        slice=$'[Slice]\nCPUWeight=12' setting=$'[Service]\nSlice=runtime.slice'
+    fi
+    put /etc/systemd/system/runtime.slice "$slice" touch "$reload_due"
+    for unit in containerd kubelet; do
+        put "/etc/systemd/system/$unit.service.d/07-labcluster-slice.conf" "$setting" touch "$reload_due" "$restart_due"
+    done
+}
+
 start_services() {
     local unit
     for unit in containerd kubelet; do
