@@ -9,7 +9,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 # Always the whole workspace: one package alone gets other features, and so a second build of its dependencies.
-build: ## Build the operator and the test bed
+build: ## Build the operator, the plugin and the test bed
 	@hack/bootstrap.sh
 	cargo build --workspace --locked
 
@@ -34,7 +34,8 @@ e2e: build ## Run scenarios with real VMs (SCENARIO=smoke, a list, or all; KEEP=
 crds: build ## Regenerate crds/ from the API types
 	$(BIN)/lab-operator crds --dir crds
 
-generate: crds ## Regenerate crds/, and config/install from the chart
+generate: crds ## Regenerate crds/, the fields in docs/, and config/install from the chart
+	$(E2E) reference
 	$(E2E) kustomize-base >config/install/operator.yaml
 
 # The operator is compiled in Docker, so these two build the tool alone.

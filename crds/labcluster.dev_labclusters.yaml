@@ -2121,6 +2121,7 @@ spec:
                 type: string
               workers:
                 description: The number of nodes under `workers`, for `kubectl scale`.
+                maximum: 4294967295
                 minimum: 0
                 type: integer
             type: object

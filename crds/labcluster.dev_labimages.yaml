@@ -39,7 +39,7 @@ spec:
         description: A base disk that VMs start from.
         properties:
           spec:
-            description: 'Where the disk comes from: exactly one of `url`, `volume` and `catalogue`. An edit changes what new labs start from; existing labs keep their content.'
+            description: 'Where the disk comes from: exactly one of `url`, `volume`, `catalogue` and `upload`. An edit changes what new labs start from; existing labs keep their content.'
             properties:
               bake:
                 description: Install Kubernetes into the image once, so that clusters from it install and pull nothing.
@@ -351,6 +351,19 @@ spec:
                 x-kubernetes-validations:
                 - message: must be the 64 hexadecimal digits that sha256sum prints
                   rule: self.matches('^[0-9a-fA-F]{64}$')
+              upload:
+                description: A file that `kubectl lab image upload` sends. Only this namespace can use it.
+                properties:
+                  sha256:
+                    description: The checksum of the file.
+                    maxLength: 80
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be the 64 hexadecimal digits that sha256sum prints
+                      rule: self.matches('^[0-9a-fA-F]{64}$')
+                required:
+                - sha256
+                type: object
               url:
                 description: A qcow2 or raw disk to download, plain or compressed with gzip, xz or zstd. Needs `sha256`.
                 maxLength: 2048
@@ -367,8 +380,8 @@ spec:
                   rule: self.matches('^([A-Za-z0-9][-A-Za-z0-9._+]*/)?[A-Za-z0-9][-A-Za-z0-9._+]*$')
             type: object
             x-kubernetes-validations:
-            - message: set exactly one of url, volume and catalogue
-              rule: '[has(self.url), has(self.volume), has(self.catalogue)].exists_one(given, given)'
+            - message: set exactly one of url, volume, catalogue and upload
+              rule: '[has(self.url), has(self.volume), has(self.catalogue), has(self.upload)].exists_one(given, given)'
             - fieldPath: .sha256
               message: url and sha256 go together; run sha256sum on the file
               rule: has(self.url) == has(self.sha256)

@@ -483,6 +483,7 @@ spec:
                     type: array
                   incarnation:
                     description: Counts up when the node is replaced, so that its old VM is never taken for the new one.
+                    maximum: 4294967295
                     minimum: 0
                     type: integer
                   kubeadm:
@@ -690,6 +691,7 @@ spec:
                     type: integer
                   restores:
                     description: How often the cluster has been restored.
+                    maximum: 4294967295
                     minimum: 0
                     type: integer
                   retiring:
@@ -907,6 +909,7 @@ spec:
                 properties:
                   attempt:
                     description: The newest attempt's number, from 1.
+                    maximum: 4294967295
                     minimum: 0
                     type: integer
                   exitCode:

@@ -65,14 +65,18 @@ metadata:
     app.kubernetes.io/component: operator
     app.kubernetes.io/version: "0.1.0"
 rules:
+  # A lab whose ttl asks for it is deleted.
   - apiGroups: [labcluster.dev]
     resources: [labclusters]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [labcluster.dev]
+    resources: [labsnapshots]
     verbs: [get, list, watch, patch]
   - apiGroups: [labcluster.dev]
     resources: [labimages, labnetworks, labnodes]
     verbs: [get, list, watch, patch, create, delete]
   - apiGroups: [labcluster.dev]
-    resources: [labclusters/status, labimages/status, labnetworks/status, labnodes/status]
+    resources: [labclusters/status, labimages/status, labnetworks/status, labnodes/status, labsnapshots/status]
     verbs: [patch]
   # Owner references that block deletion need this on some clusters.
   - apiGroups: [labcluster.dev]
@@ -123,7 +127,6 @@ subjects:
   - kind: ServiceAccount
     name: labcluster
     namespace: "labcluster-system"
-
 ---
 # Source: labcluster/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -165,6 +168,23 @@ rules:
     verbs: [get]
 ---
 # Source: labcluster/templates/rbac.yaml
+# Anyone may knock at the gateway. It opens only to a caller who could patch the object in question.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: labcluster:labcluster-system:gateway
+  namespace: "labcluster-system"
+  labels:
+    app.kubernetes.io/name: labcluster
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [services/proxy]
+    resourceNames: ["labcluster-gateway:gateway"]
+    verbs: [get]
+---
+# Source: labcluster/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
@@ -201,6 +221,24 @@ subjects:
   - kind: ServiceAccount
     name: labcluster
     namespace: "labcluster-system"
+---
+# Source: labcluster/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: labcluster:labcluster-system:gateway
+  namespace: "labcluster-system"
+  labels:
+    app.kubernetes.io/name: labcluster
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: labcluster:labcluster-system:gateway
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+
 ---
 # Source: labcluster/templates/services.yaml
 # Headless, because each lab has a port of its own: the name resolves to the leader's pod.
@@ -239,6 +277,27 @@ spec:
     - name: http
       port: 8080
       targetPort: http
+---
+# Source: labcluster/templates/services.yaml
+# `kubectl lab` comes here through the API server's proxy.
+apiVersion: v1
+kind: Service
+metadata:
+  name: labcluster-gateway
+  namespace: "labcluster-system"
+  labels:
+    app.kubernetes.io/name: labcluster
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    app.kubernetes.io/name: labcluster
+    app.kubernetes.io/component: operator
+    labcluster.dev/leader: "true"
+  ports:
+    - name: gateway
+      port: 8470
+      targetPort: gateway
 
 ---
 # Source: labcluster/templates/deployment.yaml
@@ -292,6 +351,8 @@ spec:
             - "--pool-name=labcluster"
             - "--pool-path=/var/lib/libvirt/images/labcluster"
             - --unused-base-ttl=604800
+            - --gateway-address=0.0.0.0:8470
+            - --gateway-service=labcluster-gateway:gateway
             - --relay-bind=0.0.0.0
             - "--relay-host=labcluster-relay.$(POD_NAMESPACE).svc"
             - --relay-ports=16443-17442
@@ -308,6 +369,8 @@ spec:
           ports:
             - name: http
               containerPort: 8080
+            - name: gateway
+              containerPort: 8470
           # Patient, because booting guests can starve the host for a while.
           livenessProbe:
             httpGet: {path: /healthz, port: http}

@@ -100,6 +100,13 @@ impl Cmd {
         Ok(String::from_utf8_lossy(&self.bytes()?).trim().to_owned())
     }
 
+    /// The error output of a run that must fail.
+    pub fn refusal(&self) -> Result<String> {
+        let Output { status, stdout, stderr } = self.output()?;
+        ensure!(!status.success(), "`{self}` should have failed, and printed\n{}", tail(&stdout, 30));
+        Ok(String::from_utf8_lossy(&stderr).trim().to_owned())
+    }
+
     /// Runs on our own terminal.
     pub fn stream(&self) -> Result<()> {
         let status = self.to_std().status().with_context(|| format!("cannot start `{self}`"))?;

@@ -11,8 +11,8 @@ use crate::bed::Bed;
 use crate::cmd::{self, Cmd, quote};
 use crate::daemon::Daemon;
 use crate::operator::POOL;
-use crate::watch::{LAB_KINDS, Watch};
-use crate::{cache, checks, files, install, libvirt, repo_root, say, tools, wait};
+use crate::watch::LAB_KINDS;
+use crate::{cache, files, install, libvirt, plugin, repo_root, say, tools, wait};
 
 const SYSTEM_URI: &str = "qemu:///system";
 /// What the operator's default image and its Kubernetes packages need.
@@ -49,15 +49,15 @@ fn build(bed: &Bed) -> Result<()> {
     start(bed, &choices)?;
 
     let management = bed.kubectl()?;
-    let timeline = Watch::timeline(&management)?;
+
     say!("{}", management.cmd().args(["apply", "-f"]).arg(repo_root().join("examples/labcluster.yaml")).run()?);
-    checks::wait_ready(bed, "labcluster/dev", Duration::from_secs(45 * 60))?;
+    plugin::command(&management)?.args(["status", "cluster/dev", "--wait"]).stream()?;
     let lab = management.lab("default", "dev")?;
     let nodes = wait::retry("the lab's API", Duration::from_secs(5 * 60), || lab.run(&["get", "nodes"]))?;
-    drop(timeline);
 
     println!("\n{nodes}\n");
-    println!("The LabCluster itself:  kubectl --kubeconfig {} get lab", quote(management.kubeconfig()));
+    let program = quote(crate::workspace_program("kubectl-lab")?);
+    println!("The lab, from outside:  {program} --kubeconfig {} status", quote(management.kubeconfig()));
     println!("The operator's log:     {}", bed.operator().log_file().display());
     println!("To remove it all:       make demo-down\n\nTo use the new cluster:\n");
     let mut export = format!("export KUBECONFIG={}", quote(lab.kubeconfig()));

@@ -21,6 +21,8 @@ pub mod lint;
 pub mod operator;
 pub mod pki;
 pub mod plane;
+pub mod plugin;
+pub mod reference;
 pub mod remote;
 pub mod sandbox;
 pub mod scenario;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::cmd::Cmd;
 use crate::daemon::Daemon;
@@ -79,7 +79,7 @@ impl Libvirt {
 
     /// Stops libvirtd alone. Guests and networks carry on.
     pub fn stop_daemon(&self) -> Result<()> {
-        Daemon::at(&self.dir, "libvirtd").stop()
+        self.daemon().stop()
     }
 
     pub fn restart(&self) -> Result<()> {
@@ -134,6 +134,43 @@ impl Libvirt {
         let copy = tempfile::NamedTempFile::new_in(&self.dir)?;
         self.virsh().args(["vol-download", "--pool", pool, volume]).arg(copy.path()).run()?;
         Ok(std::fs::read(copy.path())?)
+    }
+
+    /// Has QEMU write a byte all over the start of a running VM's first extra disk, as a guest would.
+    pub fn write_to_disk(&self, domain: &str, byte: u8) -> Result<()> {
+        for action in [format!("write -P {byte} 0 512"), "flush".into()] {
+            let command = format!("qemu-io -d /machine/peripheral/virtio-disk1/virtio-backend \"{action}\"");
+            self.virsh().args(["qemu-monitor-command", domain, "--hmp", &command]).run()?;
+        }
+        Ok(())
+    }
+
+    /// The first byte of a VM's extra disk `data`.
+    pub fn read_from_disk(&self, domain: &str) -> Result<u8> {
+        let disks = self.virsh().args(["domblklist", domain]).run()?;
+        let path = disks.split_whitespace().find(|word| word.contains("-data.")).context("it has no such disk")?;
+        let dump = self
+            .sandbox()
+            .command("qemu-io")
+            .args(["--force-share", "--read-only", "-c", "read -v 0 1", path])
+            .run()?;
+        Ok(u8::from_str_radix(dump.split_whitespace().nth(1).context("qemu-io printed no byte")?, 16)?)
+    }
+
+    /// The running domains, each with the id that libvirt gave it when it last started.
+    pub fn boots(&self) -> Result<Vec<String>> {
+        let list = self.virsh().args(["list", "--state-running", "--id", "--name"]).run()?;
+        let mut boots: Vec<_> = list
+            .lines()
+            .filter_map(|row| row.trim().split_once(' '))
+            .map(|(id, name)| format!("{} {id}", name.trim()))
+            .collect();
+        boots.sort();
+        Ok(boots)
+    }
+
+    pub fn daemon(&self) -> Daemon {
+        Daemon::at(&self.dir, "libvirtd")
     }
 
     fn names(&self, args: &[&str]) -> Result<Vec<String>> {

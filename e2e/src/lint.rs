@@ -9,7 +9,15 @@ use crate::{files, operator, repo_root, say, tools};
 
 pub fn run() -> Result<()> {
     shell_scripts()?;
-    crds()
+    crds()?;
+    for (page, text) in crate::reference::pages()? {
+        ensure!(
+            files::read(&page)? == text,
+            "the fields in {} differ from the CRD: run `make generate`",
+            page.display()
+        );
+    }
+    Ok(())
 }
 
 fn shell_scripts() -> Result<()> {

@@ -35,6 +35,8 @@ enum Command {
     KindDown(lab_e2e::kind::Down),
     /// Print config/install/operator.yaml, from the chart.
     KustomizeBase,
+    /// Rewrite the tables of fields in docs/, from crds/.
+    Reference,
     /// Serve a folder on a loopback port.
     #[command(hide = true)]
     Serve { dir: PathBuf, port: u16 },
@@ -104,6 +106,9 @@ fn run(command: Command) -> Result<()> {
         Command::KindUp(up) => up.run(),
         Command::KindDown(down) => down.run(),
         Command::KustomizeBase => lab_e2e::chart::kustomize_base().map(|yaml| print!("{yaml}")),
+        Command::Reference => {
+            lab_e2e::reference::pages()?.into_iter().try_for_each(|(page, text)| lab_e2e::files::write(page, text))
+        }
         Command::Serve { dir, port } => http::serve(&dir, port),
     }
 }

@@ -1,5 +1,6 @@
 //! The embedded management plane: a real etcd, API server and controller manager, with no nodes.
 
+use crate::sandbox::Sandbox;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -83,7 +84,24 @@ impl Plane {
         });
         files::write(dir.join("audit-policy.json"), policy.to_string())?;
 
-        let server = Cmd::new(tools::kubernetes(tools::KUBERNETES)?.join("kube-apiserver"))
+        let kubectl = self.kubectl()?;
+        Daemon::start(dir, "kube-apiserver", self.api_server_command()?.dir(dir))?
+            .wait_ready(Duration::from_secs(180), || kubectl.run(&["get", "--raw=/readyz"]))
+            .map(drop)
+    }
+
+    /// Starts a second API server on the same data and port, in another network namespace.
+    pub fn serve_inside(&self, sandbox: &Sandbox) -> Result<Daemon> {
+        let server = self.api_server_command()?.inside(sandbox.command("env").opt("--chdir", &self.dir));
+        let ready = self.kubectl()?.cmd().args(["get", "--raw=/readyz"]).inside(sandbox.command("env"));
+        let daemon = Daemon::start(&self.dir, "kube-apiserver-inside", server)?;
+        daemon.wait_ready(Duration::from_secs(180), || ready.run()).map(|_| daemon)
+    }
+
+    /// It must run in the plane's folder.
+    fn api_server_command(&self) -> Result<Cmd> {
+        let port = files::read(self.dir.join("port"))?;
+        Ok(Cmd::new(tools::kubernetes(tools::KUBERNETES)?.join("kube-apiserver"))
             .opt("--secure-port", port)
             .args(["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none"])
             .args(["--etcd-servers=unix://etcd:0", "--cert-dir=.", "--service-cluster-ip-range=10.0.0.0/24"])
@@ -93,11 +111,31 @@ impl Plane {
             .arg("--allow-privileged=true")
             .args(["--service-account-key-file=sa.key", "--service-account-signing-key-file=sa.key"])
             .arg("--service-account-issuer=https://kubernetes.default.svc")
-            .args(["--audit-policy-file=audit-policy.json", "--audit-log-path=audit.log"]);
-        let kubectl = self.kubectl()?;
-        Daemon::start(dir, "kube-apiserver", server.dir(dir))?
-            .wait_ready(Duration::from_secs(180), || kubectl.run(&["get", "--raw=/readyz"]))
-            .map(drop)
+            .args(["--audit-policy-file=audit-policy.json", "--audit-log-path=audit.log"]))
+    }
+
+    /// A kubectl for a ServiceAccount, made if need be, with `verbs` on the labs of its namespace.
+    pub fn tenant(&self, namespace: &str, name: &str, verbs: &[&str]) -> Result<Kubectl> {
+        let (admin, metadata, rbac) =
+            (self.kubectl()?, json!({"name": name, "namespace": namespace}), "rbac.authorization.k8s.io/v1");
+        let rules = json!([{"apiGroups": ["labcluster.dev"], "resources": ["*"], "verbs": verbs}]);
+        let objects = json!([
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}},
+        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata},
+        {"apiVersion": rbac, "kind": "Role", "metadata": metadata, "rules": rules},
+        {
+        "apiVersion": rbac, "kind": "RoleBinding", "metadata": metadata,
+        "roleRef": {"kind": "Role", "name": name}, "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": namespace}],
+        },
+        ]);
+        admin.apply(json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string())?;
+        let user = format!("{namespace}.{name}");
+        files::write(
+            self.dir.join(format!("{user}.token")),
+            admin.run(&["create", "token", name, "--namespace", namespace])?,
+        )?;
+        self.add_user(&user, &files::read(self.dir.join("port"))?)?;
+        Kubectl::new(self.kubeconfig_of(&user))
     }
 
     /// Writes a user's kubeconfig, and returns the token.

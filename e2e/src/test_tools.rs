@@ -52,14 +52,24 @@ fn cloud_init() -> Result<PathBuf> {
 
 /// A Python that has Cloudbase-Init, and an ISO reader to stand in for Windows' own.
 pub fn cloudbase_init() -> Result<PathBuf> {
-    const PACKAGES: [&str; 2] = ["cloudbase-init==1.1.9", "pycdlib==1.14.0"];
-    let venv = cache::entry("cloudbase-init", &PACKAGES, |dir| {
+    Ok(python_with("cloudbase-init", &["cloudbase-init==1.1.9", "pycdlib==1.14.0"])?.join("python"))
+}
+
+/// `python -m ansible`, to be followed by a tool such as `inventory`.
+pub fn ansible() -> Result<Cmd> {
+    let python = python_with("ansible", &["ansible-core==2.18.6"])?.join("python");
+    Ok(Cmd::new(python).env("LC_ALL", "C.UTF-8").args(["-m", "ansible"]))
+}
+
+/// The `bin` folder of a virtual environment.
+fn python_with(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let venv = cache::entry(name, packages, |dir| {
         if !Cmd::new("/usr/bin/python3").args(["-c", "import ensurepip"]).succeeds() {
             install::packages(&[Need { probe: "", apt: "python3-venv", dnf: "python3" }])?;
         }
-        say!("installing with pip into {}: {}", cache::dir()?.display(), PACKAGES.join(" "));
+        say!("installing with pip into {}: {}", cache::dir()?.display(), packages.join(" "));
         Cmd::new("/usr/bin/python3").args(["-m", "venv"]).arg(dir).run()?;
-        Cmd::new(dir.join("bin/python")).args(["-m", "pip", "install", "--quiet"]).args(PACKAGES).run().map(drop)
+        Cmd::new(dir.join("bin/python")).args(["-m", "pip", "install", "--quiet"]).args(packages).run().map(drop)
     })?;
-    Ok(venv.join("bin/python"))
+    Ok(venv.join("bin"))
 }

@@ -40,7 +40,10 @@ fn allows(origin: Origin, allowed: &[Url], first: &Url, url: &Url) -> bool {
 
 /// A URL as it may appear in a status: its user and its query may be credentials.
 pub fn shown(url: &str) -> String {
-    Url::parse(url).map_or("the URL".into(), |url| format!("{}{}", url.origin().ascii_serialization(), url.path()))
+    match Url::parse(url) {
+        Ok(url) if url.has_host() => format!("{}{}", url.origin().ascii_serialization(), url.path()),
+        _ => "the file".into(),
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -50,6 +50,12 @@ pub struct Options {
     /// The relay's ports, one for each lab.
     #[arg(long, env = "LAB_RELAY_PORTS", default_value = "16443-17442", value_parser = port_range)]
     pub relay_ports: RangeInclusive<u16>,
+    /// Where the gateway for `kubectl lab` listens. Port 0 is any free one.
+    #[arg(long, env = "LAB_GATEWAY_ADDRESS", default_value = "127.0.0.1:0")]
+    pub gateway_address: SocketAddr,
+    /// The Service, as NAME:PORT in the operator's namespace, through which the API server reaches the gateway.
+    #[arg(long, env = "LAB_GATEWAY_SERVICE")]
+    pub gateway_service: Option<String>,
     /// Argo CD's namespace, where labs that ask for it are registered.
     #[arg(long, env = "LAB_ARGOCD_NAMESPACE")]
     pub argocd_namespace: Option<String>,

@@ -78,7 +78,7 @@ async fn serve(options: Options, config: Config) -> Result<(), Box<dyn Error>> {
         tokio::time::sleep(GRACE).await;
     };
     tokio::select! {
-        () = controllers => {}
+        ended = controllers => ended.map_err(|error| format!("cannot listen on the gateway's address: {error}"))?,
         () = out_of_grace => {}
         // Another replica may be acting already, so nothing is allowed to finish.
         why = term.lost() => return Err(format!("lost the lease: {why}").into()),

@@ -50,6 +50,8 @@ spec:
             - {{ print "--pool-name=" $libvirt.pool.name | quote }}
             - {{ print "--pool-path=" $libvirt.pool.path | quote }}
             - --unused-base-ttl={{ int $libvirt.unusedBaseTTLSeconds }}
+            - --gateway-address=0.0.0.0:8470
+            - --gateway-service=labcluster-gateway:gateway
             - --relay-bind=0.0.0.0
             - {{ print "--relay-host=" (.Values.relay.host | default "labcluster-relay.$(POD_NAMESPACE).svc") | quote }}
             - --relay-ports={{ .Values.relay.ports }}
@@ -78,6 +80,8 @@ spec:
           ports:
             - name: http
               containerPort: {{ int .Values.metrics.port }}
+            - name: gateway
+              containerPort: 8470
           # Patient, because booting guests can starve the host for a while.
           livenessProbe:
             httpGet: {path: /healthz, port: http}

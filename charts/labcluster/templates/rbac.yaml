@@ -90,3 +90,29 @@ metadata:
 {{- with .Values.argocd.namespace }}
 {{ include "labcluster.grant" (dict "root" $ "purpose" "argocd" "namespace" .) }}
 {{- end }}
+---
+# Anyone may knock at the gateway. It opens only to a caller who could patch the object in question.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ include "labcluster.sharedName" . }}:gateway
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "labcluster.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [services/proxy]
+    resourceNames: ["labcluster-gateway:gateway"]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ include "labcluster.sharedName" . }}:gateway
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "labcluster.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ include "labcluster.sharedName" . }}:gateway
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}

@@ -23,3 +23,18 @@ spec:
     - name: http
       port: {{ int .Values.metrics.port }}
       targetPort: http
+---
+# `kubectl lab` comes here through the API server's proxy.
+apiVersion: v1
+kind: Service
+metadata:
+  name: labcluster-gateway
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "labcluster.labels" . | nindent 4 }}
+spec:
+  selector: {{- include "labcluster.selector" . | nindent 4 }}
+    labcluster.dev/leader: "true"
+  ports:
+    - name: gateway
+      port: 8470
+      targetPort: gateway

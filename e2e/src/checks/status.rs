@@ -44,3 +44,10 @@ pub fn wait_not_ready(management: &Kubectl, object: &str, reason: &str, limit: D
 fn message(object: &Value, kind: &str) -> String {
     kubectl::condition(object, kind).map_or("", |condition| text(condition, "/message")).to_owned()
 }
+
+pub fn mentions(text: &str, words: &[&str]) -> Result<()> {
+    match words.iter().find(|word| !text.contains(*word)) {
+        Some(word) => anyhow::bail!("{word:?} is missing from: {text}"),
+        None => Ok(()),
+    }
+}

@@ -1,6 +1,8 @@
 //! End-to-end scenarios. Each starts a bed of its own.
 
+mod cli;
 mod counter;
+pub mod faults;
 mod fork;
 mod ha;
 mod hosts;
@@ -41,6 +43,8 @@ const ALL: &[Scenario] = &[
     Scenario { name: "lifecycle", about: "scaling, a drain, a resize, power, a power cut, and a move to a new management plane", run: lifecycle::run },
     Scenario { name: "snapshot", about: "a wrecked cluster restored, hibernation, and operator crashes in between", run: snapshot::run },
     Scenario { name: "fork", about: "two forks beside their source, and after it", run: fork::run },
+    Scenario { name: "cli", about: "every command of kubectl lab, and who may use it", run: cli::run },
+    Scenario { name: "faults", about: "a crash after every mutating call, and faults of the host, the management cluster and guests", run: faults::run },
     Scenario { name: "kind", about: "the image and the packaged chart on kind, through an upgrade, a failover and a libvirtd restart", run: kind::run },
     Scenario { name: "kind-no-vms", about: "the same with networks only, which is quick", run: kind::run_without_vms },
     Scenario { name: "install", about: "a one-node cluster, built by the operator that `cargo install --git` gives", run: install::run },

@@ -18,26 +18,12 @@ fn restore(lab: &Lab, snapshot: &str, id: &str) -> Result<Value> {
     lab.ready(VM)
 }
 
-/// Has QEMU write a byte all over the start of the extra disk, as a guest would.
 fn write(lab: &Lab, domain: &str, byte: u8) -> Result<()> {
-    let command = format!("qemu-io -d /machine/peripheral/virtio-disk1/virtio-backend \"write -P {byte} 0 512\"");
-    for command in [command.clone(), command.replace(&format!("write -P {byte} 0 512"), "flush")] {
-        lab.virsh(&["qemu-monitor-command", domain, "--hmp", &command])?;
-    }
-    Ok(())
+    lab.shared.bed.libvirt().write_to_disk(domain, byte)
 }
 
 fn read(lab: &Lab, domain: &str) -> Result<u8> {
-    let disks = lab.virsh(&["domblklist", domain])?;
-    let path = disks.split_whitespace().find(|word| word.contains("-data.")).unwrap();
-    let read = lab.shared.bed.libvirt().sandbox().command("qemu-io").args([
-        "--force-share",
-        "--read-only",
-        "-c",
-        "read -v 0 1",
-        path,
-    ]);
-    Ok(u8::from_str_radix(read.run()?.split_whitespace().nth(1).unwrap(), 16)?)
+    lab.shared.bed.libvirt().read_from_disk(domain)
 }
 
 fn with_data_disk(policy: &str) -> Vec<Value> {
@@ -115,5 +101,22 @@ fn a_capture_that_fails_leaves_the_vms_running_and_nothing_of_itself() -> Result
     lab.stalled(SNAPSHOT, "CaptureFailed", &["seed"])?;
     assert_eq!(lab.boots()?.len(), 2);
     assert!(lab.volumes()?.iter().all(|volume| !volume.contains("_clean_")), "{:?}", lab.volumes()?);
+    lab.finish()
+}
+
+#[test]
+fn a_new_vm_of_the_same_name_never_writes_to_a_snapshots_disk() -> Result<()> {
+    let lab = Lab::start("namesakes")?;
+    lab.apply(&with_data_disk("Delete"))?;
+    write(&lab, status(&lab.ready(VM)?, "domain"), 5)?;
+    lab.apply(&[snapshot("clean")])?;
+    lab.ready(SNAPSHOT)?;
+    lab.delete(&[VM])?;
+    lab.apply(&with_data_disk("Delete"))?;
+    let domain = status(&lab.ready(VM)?, "domain").to_owned();
+    assert_eq!(read(&lab, &domain)?, 0);
+    write(&lab, &domain, 6)?;
+    lab.delete(&[SNAPSHOT])?;
+    assert_eq!(read(&lab, &domain)?, 6);
     lab.finish()
 }

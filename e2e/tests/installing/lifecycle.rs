@@ -62,7 +62,7 @@ fn helm_upgrades_crds_and_leaves_labs(bed: &Bed) -> Result<()> {
     let ours = "--selector=app.kubernetes.io/name=labcluster";
     assert!(kubectl.items(&["deployments,services,roles,clusterroles", "-A", ours])?.is_empty());
     let crds = kubectl.items(&["crds"])?;
-    assert_eq!(crds.len(), 4);
+    assert_eq!(crds.len(), lab_e2e::watch::LAB_KINDS.len());
     assert!(crds.iter().all(|crd| text(crd, "/metadata/deletionTimestamp").is_empty()));
     assert_eq!(kubectl.json(&["get", "labcluster/dev"])?, lab);
 

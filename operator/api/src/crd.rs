@@ -61,6 +61,7 @@ fn tidy(schema: &mut Value) {
     keywords.remove("nullable");
     // kubectl warns about the formats of Rust's unsigned integers.
     if keywords.get("format").and_then(Value::as_str).is_some_and(|format| format.starts_with("uint")) {
+        keywords.entry("maximum").or_insert(u32::MAX.into());
         keywords.remove("format");
     }
     for (keyword, value) in keywords {

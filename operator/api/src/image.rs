@@ -10,7 +10,7 @@ use crate::manifest::Cni;
 use crate::status::Summary;
 use crate::value::{DnsName, ImageName, Sha256, Url, Version};
 
-/// Where the disk comes from: exactly one of `url`, `volume` and `catalogue`. An edit changes what new labs start
+/// Where the disk comes from: exactly one of `url`, `volume`, `catalogue` and `upload`. An edit changes what new labs start
 /// from; existing labs keep their content.
 #[derive(CustomResource, Serialize, Deserialize, JsonSchema, Clone, Debug, Default, PartialEq)]
 #[kube(
@@ -41,6 +41,9 @@ pub struct LabImageSpec {
     /// A name from the catalogue, such as ubuntu-24.04. Its checksum is looked up once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub catalogue: Option<DnsName>,
+    /// A file that `kubectl lab image upload` sends. Only this namespace can use it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub upload: Option<Upload>,
     /// Install Kubernetes into the image once, so that clusters from it install and pull nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bake: Option<Bake>,
@@ -70,6 +73,12 @@ pub struct Bake {
     /// The tag of the CoreDNS image to pull. Default: the operator's, else kubeadm's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dns_image_tag: Option<ImageName>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema, Clone, Debug, PartialEq)]
+pub struct Upload {
+    /// The checksum of the file.
+    pub sha256: Sha256,
 }
 
 /// What the operator last observed.

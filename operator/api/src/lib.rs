@@ -4,6 +4,7 @@
 
 pub mod cluster;
 pub mod crd;
+pub mod gateway;
 pub mod guest;
 pub mod host;
 pub mod image;

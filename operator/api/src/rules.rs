@@ -66,12 +66,13 @@ fn one_user_data(at: &str) -> Rule {
     rule(at, "!(has(self.userData) && has(self.userDataSecretRef))", "set userData or userDataSecretRef, not both")
 }
 
-fn exactly_one(at: &str, [a, b, c]: [&str; 3]) -> [Rule; 2] {
+fn exactly_one(at: &str, fields: &[&str], last: &str) -> [Rule; 2] {
+    let given: String = fields.iter().map(|field| format!("has(self.{field}), ")).collect();
     [
         rule(
             at,
-            format!("[has(self.{a}), has(self.{b}), has(self.{c})].exists_one(given, given)"),
-            format!("set exactly one of {a}, {b} and {c}"),
+            format!("[{given}has(self.{last})].exists_one(given, given)"),
+            format!("set exactly one of {} and {last}", fields.join(", ")),
         ),
         on_field(
             at,
@@ -83,7 +84,7 @@ fn exactly_one(at: &str, [a, b, c]: [&str; 3]) -> [Rule; 2] {
 }
 
 fn source(at: &str) -> [Rule; 2] {
-    exactly_one(at, ["url", "configMap", "secret"])
+    exactly_one(at, &["url", "configMap"], "secret")
 }
 
 fn cni(at: &str) -> Vec<Rule> {
@@ -380,7 +381,7 @@ pub fn image() -> Vec<Rule> {
         "self.matches('^([A-Za-z0-9][-A-Za-z0-9._+]*/)?[A-Za-z0-9][-A-Za-z0-9._+]*$')",
         "must be a volume's name in the pool, such as mine.qcow2, or POOL/VOLUME, with no path or spaces",
     ));
-    rules.extend(exactly_one("spec", ["url", "volume", "catalogue"]));
+    rules.extend(exactly_one("spec", &["url", "volume", "catalogue"], "upload"));
     rules.extend(cni("spec.bake.cni"));
     rules
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use kube::api::{Patch, PatchParams};
 use kube::runtime::controller::Action;
 use kube::{Api, ResourceExt};
-use lab_api::status::{HasSummary, READY};
+use lab_api::status::{HasSummary, READY, Summary};
 use lab_api::{PAUSED_ANNOTATION, SEEN_ANNOTATION};
 use serde_json::json;
 
@@ -52,9 +52,15 @@ pub trait Reconcile: Object + HasSummary {
 }
 
 pub async fn drive<K: Reconcile>(context: Arc<Context>, key: Key) -> kube::Result<Action> {
+    let _place = context.running_passes.take(format!("{} {}", key.kind, key.namespace)).await;
     let _turn = context.passes.take(format!("{key:?}")).await;
     let (began, api) = (Instant::now(), context.api::<K>(Some(&key.namespace)));
-    let Some(object) = api.get_opt(&key.name).await? else { return Ok(Action::await_change()) };
+    let object = match api.get_opt(&key.name).await {
+        Ok(Some(object)) => object,
+        Ok(None) => return Ok(Action::await_change()),
+        Err(kube::Error::SerdeError(error)) => return report_unreadable(&context, &api, &key, &error).await,
+        Err(error) => return Err(error),
+    };
     let deleting = object.meta().deletion_timestamp.is_some();
     let has_finalizer = object.finalizers().iter().any(|finalizer| finalizer == FINALIZER);
     match (deleting, has_finalizer) {
@@ -101,6 +107,29 @@ pub async fn drive<K: Reconcile>(context: Arc<Context>, key: Key) -> kube::Resul
         }
     }
     Ok(Action::requeue(pass.next_pass(verdict.again_in)))
+}
+
+/// Changes only the summary, since the rest of the status cannot be read either.
+async fn report_unreadable<K: Reconcile>(
+    context: &Context,
+    api: &Api<K>,
+    key: &Key,
+    error: &serde_json::Error,
+) -> kube::Result<Action> {
+    // This very write starts a pass.
+    const INTERVAL: Duration = Duration::from_secs(60);
+    if context.history.may_nudge(key, INTERVAL) {
+        let generation = api.get_metadata(&key.name).await?.metadata.generation.unwrap_or_default();
+        let message = format!(
+            "the operator cannot read this object ({error}), and so neither changes nor deletes anything; undo the last edit"
+        );
+        let (mut summary, outcome) = (Summary::default(), Outcome::Halted(Halt::stalled("Unreadable", message)));
+        report::summarize(&mut summary, &Summary::default(), &outcome, generation);
+        let params = PatchParams { field_manager: Some(MANAGER.into()), ..Default::default() };
+        // The answer is as unreadable as the object.
+        let _ = api.patch_status(&key.name, &params, &Patch::Merge(json!({"status": summary}))).await;
+    }
+    Ok(Action::requeue(INTERVAL))
 }
 
 async fn delete<K: Reconcile>(object: &K, pass: &Pass, status: &mut K::Status) -> Result<()> {

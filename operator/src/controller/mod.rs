@@ -2,6 +2,7 @@
 
 mod cluster;
 mod driver;
+mod gateway;
 mod host;
 mod image;
 mod manifests;
@@ -15,6 +16,8 @@ mod state;
 mod upkeep;
 mod watch;
 
+use kube::api::ListParams;
+use serde_json::value::RawValue;
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -87,13 +90,18 @@ pub struct Context {
     allocations: Turns,
     /// By object. Its own pass holds one, and so does work on it from outside.
     passes: Turns,
+    /// By kind and namespace, so that labs that wait for a sick guest or host leave room for others, and always for other tenants.
+    running_passes: Turns<32>,
     /// By save file, which only one VM at a time can load.
     save_files: Turns,
+    /// By namespace.
+    uploads: Turns,
     sessions: Arc<Sessions>,
     relay: Relay,
     labs: Labs,
     jobs: Jobs,
     downloads: manifests::Downloads,
+    tickets: gateway::Tickets,
 }
 
 impl Context {
@@ -113,6 +121,7 @@ impl Context {
             labs: Labs::new(waker.clone()),
             jobs: Jobs::new(waker.clone(), manager_id.clone()),
             downloads: Default::default(),
+            tickets: Default::default(),
             config: Arc::new(config),
             client,
             options,
@@ -123,7 +132,9 @@ impl Context {
             choices: Default::default(),
             allocations: Default::default(),
             passes: Default::default(),
+            running_passes: Default::default(),
             save_files: Default::default(),
+            uploads: Default::default(),
             sessions,
         })
     }
@@ -137,10 +148,21 @@ impl Context {
         self.options.namespace.as_deref().unwrap_or(self.client.default_namespace())
     }
 
+    /// Leaves out an object that cannot be read, so that it holds up no other.
+    async fn list<K: Object>(&self, namespace: Option<&str>, params: &ListParams) -> kube::Result<Vec<K>> {
+        #[derive(serde::Deserialize)]
+        struct List {
+            items: Vec<Box<RawValue>>,
+        }
+        let request = kube::core::Request::new(self.api::<K>(namespace).resource_url()).list(params);
+        let list: List = self.client.request(request.map_err(kube::Error::BuildRequest)?).await?;
+        Ok(list.items.iter().filter_map(|item| serde_json::from_str(item.get()).ok()).collect())
+    }
+
     async fn list_watched<K: Object>(&self) -> kube::Result<Vec<K>> {
         let mut objects = Vec::new();
         for scope in self.options.scopes() {
-            objects.extend(self.api::<K>(scope.as_deref()).list(&Default::default()).await?);
+            objects.extend(self.list(scope.as_deref(), &Default::default()).await?);
         }
         Ok(objects)
     }
@@ -160,7 +182,8 @@ impl Context {
 }
 
 /// Returns once `stop` is cancelled and the passes under way have ended.
-pub async fn run(context: Arc<Context>, stop: CancellationToken) {
+pub async fn run(context: Arc<Context>, stop: CancellationToken) -> std::io::Result<()> {
+    gateway::serve(context.clone()).await?;
     // So that the log and the metrics tell of the local host before any lab needs it.
     let _ = host::site::connect(&context, lab_api::host::DEFAULT_HOST, &Default::default(), &Default::default());
     let mut controllers = vec![watch::control::<LabHost>(context.clone(), None, stop.clone()).boxed()];
@@ -177,4 +200,5 @@ pub async fn run(context: Arc<Context>, stop: CancellationToken) {
 
     tokio::spawn(upkeep::sweep_bases(context));
     futures::future::join_all(controllers.into_iter().map(tokio::spawn)).await;
+    Ok(())
 }

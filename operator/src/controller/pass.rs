@@ -109,6 +109,11 @@ impl Pass {
         Ok(self.api().get_opt(name).await?)
     }
 
+    /// The namespace's objects that can be read.
+    pub async fn list<K: Object>(&self) -> Result<Vec<K>> {
+        Ok(self.context.list(Some(&self.key.namespace), &Default::default()).await?)
+    }
+
     pub fn secrets(&self) -> Secrets<'_> {
         Secrets::new(self, &self.key.namespace)
     }

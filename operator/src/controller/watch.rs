@@ -9,18 +9,15 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use kube::core::PartialObjectMeta;
 use kube::runtime::WatchStreamExt;
-use kube::runtime::controller::{self, Action, Controller};
+use kube::runtime::controller::{Action, Controller};
 use kube::runtime::reflector::{self, ObjectRef};
 use kube::runtime::watcher::{self, Event};
 use tokio_util::sync::CancellationToken;
 
 use super::driver::{self, Reconcile};
-use super::{Context, Object, secrets};
+use super::{Context, Object, gateway, secrets};
 use crate::halt::{describe, root_cause};
 use crate::wake::Key;
-
-/// Enough that labs waiting on a sick guest or host leave room for the others.
-const CONCURRENT_PASSES: u16 = 32;
 
 fn key_of<K: Object>(object: &PartialObjectMeta<K>) -> Key {
     Key::of::<K>(&object.namespace().unwrap_or_default(), &object.name_any())
@@ -43,7 +40,10 @@ if let Event::Delete(object) = event {
             }
             if let Event::Apply(object) | Event::InitApply(object) | Event::Delete(object) = event {
                 notify.waker.changed(&key_of(object));
-            }
+}
+if let Event::Apply(object) | Event::InitApply(object) = event {
+gateway::notice::<K>(&notify, key_of(object), object.annotations());
+}
         })
         .applied_objects();
     let woken = context.waker.subscribe(&kind, scope.as_deref()).map(|key| match key.namespace.as_str() {
@@ -67,7 +67,6 @@ if let Event::Delete(object) = event {
         Action::requeue(Duration::from_secs(5))
     };
     Controller::for_stream(changes, store)
-        .with_config(controller::Config::default().concurrency(CONCURRENT_PASSES))
         .reconcile_on(woken)
         .graceful_shutdown_on(stop.cancelled_owned())
         .run(pass, retry, context)

@@ -10,6 +10,7 @@ pub mod sessions;
 pub mod step;
 pub mod user_data;
 pub mod windows;
+mod yaml;
 
 use std::time::Duration;
 

@@ -75,6 +75,10 @@ fn netplan(link: &Link) -> Value {
         None => json!({"match": {"macaddress": link.mac}, "set-name": link.name}),
     };
     config["dhcp4"] = json!(link.dhcp);
+    if link.dhcp {
+        // The default follows the machine id, which all VMs of an unsealed image share.
+        config["dhcp-identifier"] = json!("mac");
+    }
     match link.address {
         Some(address) => config["addresses"] = json!([address]),
         // Otherwise the boot waits two minutes for it.

@@ -137,17 +137,21 @@ impl Session {
         timeout(limit, exchange).await?
     }
 
+    /// The standard input and output of `command`, which runs in root's bash.
+    pub async fn stream(&self, command: &str) -> Result<ChannelStream<client::Msg>, Error> {
+        let open = async {
+            let channel = self.handle.channel_open_session().await?;
+            channel.exec(true, command).await.map(|()| channel.into_stream())
+        };
+        Ok(timeout(COMMAND_TIMEOUT, open).await??)
+    }
+
     /// The time is read only once the guest is ready for it, because starting a shell can take seconds.
     pub async fn set_clock(&self) -> Result<(), Error> {
         let exchange = async {
-            let channel = self.handle.channel_open_session().await?;
-            channel
-                .exec(
-                    true,
-                    r#"echo labcluster-clock; read -r now; date --set "@$now" >/dev/null && echo labcluster-set"#,
-                )
+            let mut stream = self
+                .stream(r#"echo labcluster-clock; read -r now; date --set "@$now" >/dev/null && echo labcluster-set"#)
                 .await?;
-            let mut stream = channel.into_stream();
             skip_past(&mut stream, "labcluster-clock\n").await?;
             let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
             stream.write_all(format!("{:.3}\n", now.as_secs_f64()).as_bytes()).await?;

@@ -1,4 +1,4 @@
-//! A guest's virtio channel as an async byte stream.
+//! A guest's virtio channel and its serial console, as async byte streams.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use tokio::task::spawn_blocking;
 use super::error::{Outcome, without_nul};
 use super::ffi::Channel;
 use super::xml::domain::CHANNEL_PORT;
-use super::{Error, Hypervisor, Result};
+use super::{Error, Host, Hypervisor, Owner, Result};
 
 const CHUNK: usize = 64 * 1024;
 
@@ -17,9 +17,22 @@ impl Hypervisor {
     /// The stream ends when the VM stops or libvirt goes away. Dropping it closes the channel.
     pub async fn open_channel(&self, domain: &str) -> Result<DuplexStream> {
         let domain = without_nul(domain)?.to_owned();
-        let open = move |host: &super::Host| {
-            Channel::open(host.daemon.connect()?, &domain, CHANNEL_PORT).to("open the channel")
-        };
+        self.open_stream(move |host| {
+            Channel::open(host.daemon.connect()?, &domain, Some(CHANNEL_PORT)).to("open the channel")
+        })
+        .await
+    }
+
+    /// Takes the console from whoever has it.
+    pub async fn open_console(&self, owner: Owner) -> Result<DuplexStream> {
+        self.open_stream(move |host| {
+            host.owned_domain(&owner)?;
+            Channel::open(host.daemon.connect()?, &owner.libvirt_name(), None).to("open the console")
+        })
+        .await
+    }
+
+    async fn open_stream(&self, open: impl FnOnce(&Host) -> Result<Channel> + Send + 'static) -> Result<DuplexStream> {
         let channel = Arc::new(self.run::<_, Error>(open).await?);
         let (ours, theirs) = tokio::io::duplex(CHUNK);
         tokio::spawn(async move {

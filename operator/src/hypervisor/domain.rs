@@ -7,7 +7,7 @@ use virt::domain::Domain;
 use virt::sys;
 
 use super::error::{Outcome, without_nul};
-use super::layers::{file_name, stem_of};
+use super::layers::{file_name, first_layer, stem_of};
 use super::owner::{Metadata, XML_NAMESPACE};
 use super::xml::domain::{Disk, Machine, Nic, Wire};
 use super::{Error, Host, Owner, Result, xml};
@@ -48,7 +48,7 @@ pub(super) struct Described {
     #[serde(rename = "@type")]
     kind: String,
     #[serde(default)]
-    metadata: Metadata,
+    pub metadata: Metadata,
     memory: Number,
     vcpu: Number,
     pub devices: Devices,
@@ -86,6 +86,8 @@ struct Attributes {
     address: String,
     #[serde(rename = "@network")]
     network: Option<String>,
+    #[serde(rename = "@portid")]
+    port_id: Option<String>,
     #[serde(rename = "@bridge")]
     bridge: String,
     #[serde(rename = "@state")]
@@ -183,6 +185,20 @@ impl Host {
         }))
     }
 
+    /// A libvirt network that was stopped under a running VM, which is cut off from it ever since.
+    pub fn lost_network(&self, owner: &Owner) -> Result<Option<String>> {
+        let Some((domain, _)) = self.owned_domain(owner)? else { return Ok(None) };
+        for Device { source, .. } in describe_as(&domain, 0)?.into_iter().flat_map(|live| live.devices.interface) {
+            if let Some((network, port)) = source.network.zip(source.port_id)
+                && !self.has_port(&network, &port)?
+            {
+                // A VM that is just going down gives its ports back too.
+                return Ok(domain.is_active().to("read a domain's state")?.then_some(network));
+            }
+        }
+        Ok(None)
+    }
+
     /// The name of a running domain that is on a libvirt network, whoever's it is.
     pub fn domain_on_network(&self, network: &str) -> Result<Option<String>> {
         let wire = Wire::Network(network.into());
@@ -270,6 +286,20 @@ impl Host {
             .to("adopt the VM")
     }
 
+    /// Removes what an earlier try at making a VM left. Its domain comes first and goes last, so without that, a volume
+    /// under one of its names is someone else's.
+    pub fn clear_for_first_boot(&self, owner: &Owner) -> Result<()> {
+        if self.owned_domain(owner)?.is_some() {
+            return self.remove_machine(owner, &[]);
+        }
+        for name in [first_layer(&owner.disk_stem()), owner.seed_volume()] {
+            if self.volume(&name)?.is_some() {
+                return Err(Error::Foreign { kind: "volume", name });
+            }
+        }
+        Ok(())
+    }
+
     /// Removes a VM with its root disk, its seed and the disks of `more_stems`. The domain goes last, because its metadata is how leftovers are found.
     pub fn remove_machine(&self, owner: &Owner, more_stems: &[String]) -> Result<()> {
         let domain = self.owned_domain(owner)?;
@@ -277,9 +307,8 @@ impl Host {
             self.power_off_domain(owner)?;
         }
         let root = owner.disk_stem();
-        self.release(owner, true, |volume| {
-            stem_of(volume) == root || more_stems.iter().any(|stem| stem == stem_of(volume))
-        })?;
+        self.release(owner, true, |volume| stem_of(volume) == root)?;
+        more_stems.iter().try_for_each(|stem| self.remove_extra_disk(owner, true, stem))?;
         self.delete_volume(&owner.seed_volume())?;
         let everything = sys::VIR_DOMAIN_UNDEFINE_MANAGED_SAVE
             | sys::VIR_DOMAIN_UNDEFINE_SNAPSHOTS_METADATA

@@ -8,7 +8,7 @@ use std::sync::{Arc, Once};
 use tokio::sync::Notify;
 use virt::connect::Connect;
 use virt::domain::Domain;
-use virt::error::Error;
+use virt::error::{Error, ErrorNumber};
 use virt::network::Network;
 use virt::stream::Stream;
 use virt::sys;
@@ -158,6 +158,18 @@ pub fn leases(network: &Network) -> Result<Vec<(String, String)>, Error> {
     }
 }
 
+pub fn has_port(network: &Network, uuid: &CStr) -> Result<bool, Error> {
+    // SAFETY: both arguments are valid for the call, and the port is freed at once.
+    let found = unsafe {
+        let port = sys::virNetworkPortLookupByUUIDString(network.as_ptr(), uuid.as_ptr());
+        !port.is_null() && sys::virNetworkPortFree(port) == 0
+    };
+    match (!found).then(Error::last_error) {
+        Some(error) if error.code() != ErrorNumber::NoNetworkPort => Err(error),
+        _ => Ok(found),
+    }
+}
+
 pub fn send_all(stream: &Stream, mut data: &[u8]) -> Result<(), Error> {
     while !data.is_empty() {
         data = &data[stream.send(data)?.min(data.len())..];
@@ -178,7 +190,8 @@ pub struct Channel {
 }
 
 impl Channel {
-    pub fn open(connection: Connection, domain: &str, port: &str) -> Result<Self, Error> {
+    /// Without a `port`, it is the serial console.
+    pub fn open(connection: Connection, domain: &str, port: Option<&str>) -> Result<Self, Error> {
         unsafe extern "C" fn ready(stream: sys::virStreamPtr, _events: c_int, readable: *mut c_void) {
             // SAFETY: `readable` lives until `free`. The event is level-triggered, so it stays off until `receive`.
             unsafe {
@@ -193,11 +206,12 @@ impl Channel {
 
         let stream = Stream::new(&connection, sys::VIR_STREAM_NONBLOCK)?;
         // Forced, because libvirt may not have noticed yet that the previous operator is gone.
-        Domain::lookup_by_name(&connection, domain)?.open_channel(
-            Some(port),
-            &stream,
-            sys::VIR_DOMAIN_CHANNEL_FORCE,
-        )?;
+        let domain = Domain::lookup_by_name(&connection, domain)?;
+        match port {
+            Some(_) => domain.open_channel(port, &stream, sys::VIR_DOMAIN_CHANNEL_FORCE)?,
+            None => domain.open_console(None, &stream, sys::VIR_DOMAIN_CONSOLE_FORCE)?,
+        };
+        drop(domain);
         let channel = Self { stream, connection, readable: Arc::default() };
         let readable = Arc::into_raw(channel.readable.clone()).cast_mut().cast();
         // SAFETY: libvirt frees the reference only if registration succeeded.

@@ -8,12 +8,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::xml::storage::Backing;
 use super::{Error, Host, Owner, Result};
 
+const MARK: &str = ".made";
+
 pub fn first_layer(stem: &str) -> String {
     format!("{stem}.qcow2")
 }
 
 pub(super) fn later_layer(stem: &str, id: &str) -> String {
     format!("{stem}.{id}.qcow2")
+}
+
+/// An extra disk may outlive its domain, so an empty volume beside it says that it is ours.
+fn mark_of(stem: &str) -> String {
+    format!("{stem}{MARK}")
 }
 
 pub(super) fn file_name(path: &str) -> &str {
@@ -53,7 +60,7 @@ impl Layers {
 impl Host {
     fn layers(&self, within: &Owner) -> Result<Layers> {
         let (prefix, mut layers) = (within.namespace_prefix(), BTreeMap::new());
-        for name in self.volume_names()?.into_iter().filter(|name| name.starts_with(&prefix)) {
+        for name in self.volume_names()?.into_iter().filter(|name| name.starts_with(&prefix) && !name.ends_with(MARK)) {
             // A first layer stands on a base or on nothing, which saves most of the calls.
             let is_later = name.matches('.').count() == 2;
             let below = if is_later { self.volume(&name)?.and_then(|volume| volume.backing_path) } else { None };
@@ -66,7 +73,33 @@ impl Host {
     pub fn top_layer(&self, owner: &Owner, stem: &str) -> Result<String> {
         let layers = self.layers(owner)?;
         let top = layers.0.keys().find(|name| stem_of(name) == stem && layers.above(name).next().is_none());
-        Ok(top.cloned().unwrap_or_else(|| first_layer(stem)))
+        // A snapshot may still hold the first layer of an earlier disk of this name.
+        let new =
+            || if layers.0.contains_key(&first_layer(stem)) { later_layer(stem, &owner.id) } else { first_layer(stem) };
+        Ok(top.cloned().unwrap_or_else(new))
+    }
+
+    pub(super) fn is_marked(&self, stem: &str) -> Result<bool> {
+        Ok(self.volume(&mark_of(stem))?.is_some())
+    }
+
+    /// Marks an extra disk as ours before it is made, unless someone else has a volume under its name.
+    pub fn claim_extra_disk(&self, owner: &Owner, stem: &str) -> Result<()> {
+        if self.is_marked(stem)? {
+            return Ok(());
+        }
+        let name = self.top_layer(owner, stem)?;
+        match self.volume(&name)? {
+            Some(_) => Err(Error::Foreign { kind: "volume", name }),
+            None => self.create_empty_volume(&mark_of(stem)),
+        }
+    }
+
+    pub(super) fn remove_extra_disk(&self, owner: &Owner, is_going: bool, stem: &str) -> Result<()> {
+        if self.is_marked(stem)? {
+            self.release(owner, is_going, |volume| stem_of(volume) == stem)?;
+        }
+        self.delete_volume(&mark_of(stem))
     }
 
     /// How many layers a disk has.

@@ -129,6 +129,16 @@ impl Host {
         Ok(self.lookup_network(name)?.map(|(_, info)| info))
     }
 
+    /// The owners of all networks that carry our marks under their own name.
+    pub(super) fn network_owners(&self) -> Result<Vec<Owner>> {
+        let mut owners = Vec::new();
+        for network in self.connection().list_all_networks(0).to("list its networks")? {
+            let Described { name, metadata, .. } = xml::parse(&definition(&network)?)?;
+            owners.extend(metadata.labcluster.filter(|owner| owner.libvirt_name() == name));
+        }
+        Ok(owners)
+    }
+
     fn networks(&self) -> Result<Vec<NetworkInfo>> {
         let networks = self.connection().list_all_networks(0).to("list its networks")?;
         networks.iter().filter_map(|network| describe(network).transpose()).collect()
@@ -173,6 +183,19 @@ impl Host {
             network.destroy().to("stop the network")?;
         }
         network.undefine().if_present("undefine the network").map(drop)
+    }
+
+    /// Stopping a network drops its ports, and starting it again does not reconnect the VMs that had them.
+    pub(super) fn has_port(&self, network: &str, port: &str) -> Result<bool> {
+        let found =
+            Network::lookup_by_name(self.connection(), without_nul(network)?).if_present("look up a network")?;
+        match found {
+            Some(network) if network.is_active().to("read a network's state")? => {
+                ffi::has_port(&network, &std::ffi::CString::new(port).unwrap_or_default())
+                    .to("look up a network's port")
+            }
+            _ => Ok(false),
+        }
     }
 
     pub fn leased_address(&self, network: &str, mac: &str) -> Result<Option<Ipv4Addr>> {

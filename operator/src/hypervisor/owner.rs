@@ -63,9 +63,9 @@ impl Owner {
         format!("{}{}-{disk}", self.name_prefix(), &crate::pki::fingerprint([maker])[..12])
     }
 
-    /// Within the 15 characters of an interface name.
+    /// Within the 15 characters of an interface name. The id alone is a tenant's to edit.
     pub fn bridge(&self) -> String {
-        format!("lab{}", self.id)
+        format!("lab{}", &crate::pki::fingerprint([self.libvirt_name()])[..12])
     }
 
     pub(super) fn metadata(&self) -> Element {

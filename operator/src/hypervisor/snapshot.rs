@@ -18,7 +18,7 @@ use super::xml::edit::{self, Identity};
 use super::xml::{self, Element as E};
 use super::{Error, Host, Owner, Result};
 
-const MAX_DEFINITION: usize = 128 * 1024;
+pub(super) const MAX_DEFINITION: usize = 128 * 1024;
 
 /// The volumes that a snapshot keeps of one VM.
 #[derive(Clone, Debug)]
@@ -189,6 +189,9 @@ impl Host {
             } else if let Some(frozen) = self.layer_under(&shelf.hold(disk.name()))? {
                 let stem =
                     disk.serial.as_ref().map_or_else(|| owner.disk_stem(), |name| owner.extra_stem(&copy.maker, name));
+                if disk.serial.is_some() {
+                    self.claim_extra_disk(owner, &stem)?;
+                }
                 let layer = later_layer(&stem, &copy.layer);
                 self.add_layer(&layer, &frozen)?;
                 disks.insert(disk.name().to_owned(), self.volume_path(&layer)?);

@@ -1,7 +1,8 @@
 //! Base volumes in the pool. A base is named by its content, and shared by every lab and manager on the host.
 //!
 //! Volumes have no metadata, so empty marker volumes stand beside `base-<hash>.qcow2`:
-//! `.by-<manager>` while it is being written, `.done` once it is whole, and `.unused` from when nothing needs it.
+//! `.by-<manager>` while it is being written, `.done` once it is whole, `.unused` from when nothing needs it, and `.going`
+//! while it is removed. A volume with none of them is someone else's.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -9,7 +10,7 @@ use std::time::Duration;
 use super::header::{self, Format};
 use crate::halt::{Halt, Result};
 use crate::hypervisor::xml::storage::Backing;
-use crate::hypervisor::{Host, Owner};
+use crate::hypervisor::{self, Host, Owner};
 use crate::pki::fingerprint;
 
 const PREFIX: &str = "base-";
@@ -24,16 +25,20 @@ pub struct Base {
     pub virtual_size: u64,
 }
 
-pub fn downloaded_name(digest: &str) -> String {
-    format!("{PREFIX}{}{SUFFIX}", digest.to_lowercase().chars().take(64).collect::<String>())
+/// For the catalogue's images, which all namespaces share. The digest may come from a Secret that a tenant can edit.
+pub fn shared_name(digest: &str) -> String {
+    format!(
+        "{PREFIX}{}{SUFFIX}",
+        digest.to_lowercase().chars().filter(char::is_ascii_hexdigit).take(64).collect::<String>()
+    )
 }
 
-/// A namespace's users can reach the VM that bakes for them, so a baked base is that namespace's alone.
-pub fn baked_name(namespace: &str, recipe: &str) -> String {
-    format!("{}{recipe}{SUFFIX}", baked_prefix(namespace))
+/// For what a namespace downloads, uploads or bakes, which may be private. Knowing its checksum gives no other access.
+pub fn private_name(namespace: &str, content: &[&str]) -> String {
+    format!("{}{}{SUFFIX}", private_prefix(namespace), fingerprint(content))
 }
 
-fn baked_prefix(namespace: &str) -> String {
+fn private_prefix(namespace: &str) -> String {
     format!("{PREFIX}{}-", &fingerprint([namespace])[..12])
 }
 
@@ -48,7 +53,7 @@ pub fn is_base(name: &str) -> bool {
 }
 
 fn marker(name: &str, state: &str) -> String {
-    format!("{}.{state}", name.trim_end_matches(SUFFIX))
+    format!("{}.{state}", name.strip_suffix(SUFFIX).unwrap_or(name))
 }
 
 pub fn unusable(problem: String) -> Halt {
@@ -62,9 +67,9 @@ pub fn open(host: &Host, namespace: &str, name: &str) -> Result<Option<Base>> {
             open(&host.in_pool(pool), namespace, name)?.map(|base| Base { name: format!("{pool}/{name}"), ..base })
         );
     }
-    let baked_elsewhere =
-        hash_of(name).is_some_and(|hash| hash.contains('-')) && !name.starts_with(&baked_prefix(namespace));
-    if baked_elsewhere || Owner::object_of(name).is_some() {
+    let is_anothers =
+        hash_of(name).is_some_and(|hash| hash.contains('-')) && !name.starts_with(&private_prefix(namespace));
+    if is_anothers || Owner::object_of(name).is_some() {
         let message =
             format!("the volume {name} belongs to a VM or to another namespace; name one that you put in the pool");
         return Err(Halt::stalled("VolumeNotAllowed", message));
@@ -90,6 +95,9 @@ fn age(host: &Host, name: &str) -> Result<Option<Duration>> {
 /// Has `write` make the volume, unless it is whole already. Completion is recorded last, so that nothing half-made is
 /// ever taken for whole. One process must not call this twice at once for a name.
 pub fn publish(host: &Host, manager: &str, name: &str, write: impl FnOnce() -> Result<()>) -> Result<()> {
+    if !is_base(name) {
+        return Err(unusable("its recorded checksum is damaged; create the LabImage again".into()));
+    }
     let names = host.volume_names()?;
     let (done, claim) = (marker(name, "done"), marker(name, &format!("by-{manager}")));
     if names.contains(&done) && names.iter().any(|other| other == name) {
@@ -99,7 +107,11 @@ pub fn publish(host: &Host, manager: &str, name: &str, write: impl FnOnce() -> R
     if claimed_elsewhere && age(host, name)?.is_some_and(|age| age < ABANDONED_AFTER) {
         return Err(Halt::following("Downloading", "another operator on this host is making the same base"));
     }
-    remove(host, name, &names)?;
+    if is_marked(name, &names) {
+        remove(host, name, &names)?;
+    } else if names.iter().any(|other| other == name) {
+        return Err(hypervisor::Error::Foreign { kind: "volume", name: name.into() }.into());
+    }
     host.create_empty_volume(&claim)?;
     let written = write().and_then(|()| Ok(host.create_empty_volume(&done)?));
     if written.is_err() {
@@ -109,14 +121,20 @@ pub fn publish(host: &Host, manager: &str, name: &str, write: impl FnOnce() -> R
     written
 }
 
+fn is_marked(name: &str, all_names: &[String]) -> bool {
+    all_names.iter().any(|other| other != name && other.starts_with(&marker(name, "")))
+}
+
 /// `.done` goes first, so that a crash leaves an unfinished base and never a false marker.
 fn remove(host: &Host, name: &str, all_names: &[String]) -> Result<()> {
+    let going = marker(name, "going");
+    if !all_names.contains(&going) {
+        host.create_empty_volume(&going)?;
+    }
     host.delete_volume(&marker(name, "done"))?;
     host.delete_volume(name)?;
-    all_names
-        .iter()
-        .filter(|other| other.starts_with(&marker(name, "")))
-        .try_for_each(|other| Ok(host.delete_volume(other)?))
+    let others = all_names.iter().filter(|other| other.starts_with(&marker(name, "")));
+    others.chain([&going]).try_for_each(|other| Ok(host.delete_volume(other)?))
 }
 
 /// Removes the bases that for `keep_for` have had no overlay on them and no place in `wanted`, and gives their names.
@@ -128,7 +146,7 @@ pub fn sweep(host: &Host, wanted: &HashSet<String>, keep_for: Duration) -> Resul
         in_use.extend(backing.and_then(|path| path.rsplit('/').next().map(String::from)));
     }
     let mut removed = Vec::new();
-    for name in names.iter().filter(|name| hash_of(name).is_some()) {
+    for name in names.iter().filter(|name| is_base(name) && is_marked(name, &names)) {
         let unused = marker(name, "unused");
         let being_written =
             !names.contains(&marker(name, "done")) && age(host, name)?.is_none_or(|age| age < ABANDONED_AFTER);

@@ -15,7 +15,7 @@ use crate::download::{self, Origin, Verifier};
 use crate::halt::{Halt, Result, root_cause};
 use crate::hypervisor::Host;
 
-const MAX_UNPACKED: u64 = 512 << 30;
+const MAX_BYTES: u64 = 512 << 30;
 const CHUNK: u64 = 1 << 20;
 const UNWANTED: &str = "it is no longer wanted";
 
@@ -26,17 +26,26 @@ pub struct Remote {
     pub origin: Origin,
 }
 
+pub fn check_size(bytes: u64) -> Result<()> {
+    if bytes > MAX_BYTES { Err(base::unusable("it is larger than 512 GiB".into())) } else { Ok(()) }
+}
+
 /// Blocks until the volume `name` holds the image.
 pub fn import(host: &Host, config: &Config, remote: &Remote, name: &str, progress: &Arc<Progress>) -> Result<()> {
     let request = progress.cancelled.run_until_cancelled(download::request(config, &remote.url, remote.origin));
     let response = tokio::runtime::Handle::current().block_on(request);
     let response = response.ok_or_else(|| download::failure(&remote.url, UNWANTED))??;
     let response = download::successful(response, &remote.url)?;
+    check_size(response.content_length().unwrap_or(0))?;
     progress.expect(response.content_length());
     let body = response.bytes_stream().map_err(|error| io::Error::other(root_cause(&error.without_url())));
     // A server that has gone silent must not hold on to a base that nobody waits for, or that another URL could fill.
     let body = body.take_until(progress.cancelled.cancelled());
-    let inner = SyncIoBridge::new(StreamReader::new(Box::pin(body)));
+    receive(host, SyncIoBridge::new(StreamReader::new(Box::pin(body))), remote, name, progress)
+}
+
+/// The same for bytes that come by another way. Of `remote`, only the digest and what messages call it count.
+pub fn receive(host: &Host, inner: impl Read, remote: &Remote, name: &str, progress: &Progress) -> Result<()> {
     let mut source = Source { inner, verifier: Verifier::new(&remote.digest), progress, failure: None };
 
     let written = write(host, name, &mut source);
@@ -44,7 +53,7 @@ pub fn import(host: &Host, config: &Config, remote: &Remote, name: &str, progres
         return Err(halt);
     }
     // Content that we cannot use is most often the wrong content, and only the checksum can tell.
-    let _ = io::copy(&mut source, &mut io::sink());
+    let _ = io::copy(&mut source.by_ref().take(MAX_BYTES), &mut io::sink());
     if let Some(cause) = source.failure {
         return Err(download::failure(
             &remote.url,
@@ -84,9 +93,7 @@ fn write(host: &Host, name: &str, source: impl Read) -> std::result::Result<(), 
     let (mut upload, mut total) = (host.upload(name)?, 0);
     while !chunk.is_empty() {
         total += chunk.len() as u64;
-        if total > MAX_UNPACKED {
-            return Err(Stop::Host(base::unusable("it is larger than 512 GiB".into())));
-        }
+        check_size(total).map_err(Stop::Host)?;
         upload.write(&chunk)?;
         chunk.clear();
         disk.by_ref().take(CHUNK).read_to_end(&mut chunk)?;

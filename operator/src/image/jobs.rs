@@ -1,5 +1,6 @@
 //! Work on bases that takes minutes. It runs in the background, so that it holds up no reconciling.
 
+use crate::turns::Turns;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
@@ -73,11 +74,13 @@ pub struct Jobs {
     jobs: Mutex<HashMap<Key, Job>>,
     /// Two LabImages can want one base. The second finds it whole when its turn comes.
     turns: Mutex<HashMap<String, Weak<Turn>>>,
+    /// By namespace. Each job holds a thread, and up to 128 MiB while it unpacks.
+    places: Turns<3>,
 }
 
 impl Jobs {
     pub fn new(waker: Arc<Waker>, manager: String) -> Self {
-        Self { waker, manager, jobs: Mutex::default(), turns: Mutex::default() }
+        Self { waker, manager, jobs: Mutex::default(), turns: Mutex::default(), places: Turns::default() }
     }
 
     /// Has `write` make the base `name` from `source`, and gives the progress so far. `image` is woken when that ends.
@@ -136,7 +139,9 @@ impl Jobs {
     {
         let (waker, manager) = (self.waker.clone(), self.manager.clone());
         let (turn, progress, ended) = (job.turn.clone(), job.progress.clone(), job.ended.clone());
+        let place = self.places.take(image.namespace.clone());
         tokio::spawn(async move {
+            let _place = place.await;
             let _held = turn.lock.lock().await;
             *lock(&turn.progress) = Arc::downgrade(&progress);
             let result =

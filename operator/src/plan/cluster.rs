@@ -229,7 +229,8 @@ impl Wanted {
     }
 
     pub fn node_count(&self) -> u32 {
-        self.pools.iter().map(|pool| pool.replicas).sum()
+        // A fork's spec comes from a Secret, which no rule has checked.
+        self.pools.iter().fold(0, |sum, pool| pool.replicas.saturating_add(sum))
     }
 
     pub fn has_windows(&self) -> bool {

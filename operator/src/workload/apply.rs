@@ -76,7 +76,9 @@ async fn apply_one(client: &Client, kinds: &mut Kinds, manager: &str, object: &V
         Err(kube::Error::Api(status)) if status.message.contains("failed calling webhook") => {
             Err(Halt::waiting("WaitingForWebhook", status.message, PATIENCE).about(subject).recheck_in(RECHECK * 3))
         }
-        Err(kube::Error::Api(status)) if !matches!(status.code, 409 | 429 | 502..) => {
+        Err(kube::Error::Api(status))
+            if !matches!(status.code, 409 | 429 | 502..) && !status.message.contains("etcdserver:") =>
+        {
             // The server quotes the values that it refuses.
             let why = if types.kind == "Secret" { &status.reason } else { &status.message };
             Err(Halt::stalled(

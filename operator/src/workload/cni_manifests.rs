@@ -124,6 +124,7 @@ mod tests {
             let network = &calico_installation("10.32.0.0/12", nftables)["spec"]["calicoNetwork"];
             assert_eq!(network["ipPools"][0]["cidr"], "10.32.0.0/12");
             assert_eq!(network["linuxDataplane"], dataplane);
+            assert_eq!(network["nodeAddressAutodetectionV4"]["kubernetes"], "NodeInternalIP");
         }
     }
 

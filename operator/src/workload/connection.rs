@@ -1,10 +1,13 @@
 //! The operator's own client for each lab, and the watches that wake the lab's LabCluster.
 
+use http_body_util::Limited;
+use kube::client::ClientBuilder;
 use std::collections::HashMap;
 use std::fmt::Debug;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
+use tower::util::MapResponseLayer;
 
 use futures::StreamExt;
 use k8s_openapi::api::apps::v1::{DaemonSet, Deployment};
@@ -23,6 +26,9 @@ use crate::wake::{Key, Waker};
 
 /// Well within the life of the client's certificate.
 const RECONNECT_AFTER: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// The lab's users control its API server. A watch that reaches this starts again.
+const MAX_ANSWER: usize = 16 << 20;
 
 pub struct Lab {
     pub client: Client,
@@ -60,7 +66,9 @@ impl Labs {
         config.proxy_url = None;
         // It would sit out an eviction that a disruption budget refuses, which we want to report.
         config.default_retry = false;
-        let client = Client::try_from(config)?;
+        let bound =
+            MapResponseLayer::new(|response: hyper::Response<_>| response.map(|body| Limited::new(body, MAX_ANSWER)));
+        let client = ClientBuilder::try_from(config)?.with_layer(&bound).build();
 
         let stop = CancellationToken::new();
         self.watch::<Node>(cluster, &client, watcher::Config::default(), &stop);

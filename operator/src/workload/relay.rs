@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -169,21 +169,26 @@ async fn carry(mut client: TcpStream, sessions: &Sessions, target: &Target) -> s
     for session in live {
         let Ok(Ok(mut server)) = tokio::time::timeout(patience, session.forward(API_PORT)).await else { continue };
         server.write_all(&hello).await?;
-        let (mut from_client, mut to_client) = client.split();
-        let (mut from_server, mut to_server) = tokio::io::split(server);
-        let answers = async {
-            let mut buffer = vec![0; 32 * 1024];
-            loop {
-                match from_server.read(&mut buffer).await? {
-                    0 => return Ok(()),
-                    count => tokio::time::timeout(STUCK_CLIENT, to_client.write_all(&buffer[..count])).await??,
-                }
-            }
-        };
-        return tokio::select! {
-            ended = answers => ended,
-            ended = tokio::io::copy(&mut from_client, &mut to_server) => ended.map(drop),
-        };
+        return pump(client, server).await;
     }
     Ok(())
+}
+
+/// Copies both ways until either end closes, or the client stops reading.
+pub async fn pump(client: impl AsyncRead + AsyncWrite, server: impl AsyncRead + AsyncWrite) -> std::io::Result<()> {
+    let (mut from_client, mut to_client) = tokio::io::split(client);
+    let (mut from_server, mut to_server) = tokio::io::split(server);
+    let answers = async {
+        let mut buffer = vec![0; 32 * 1024];
+        loop {
+            match from_server.read(&mut buffer).await? {
+                0 => return Ok(()),
+                count => tokio::time::timeout(STUCK_CLIENT, to_client.write_all(&buffer[..count])).await??,
+            }
+        }
+    };
+    tokio::select! {
+    ended = answers => ended,
+    ended = tokio::io::copy(&mut from_client, &mut to_server) => ended.map(drop),
+    }
 }

@@ -1,5 +1,6 @@
 //! The planner's properties, and what it renders checked by the programs that will read it.
 
+mod fuzz;
 mod properties;
 mod rendering;
 mod simulation;

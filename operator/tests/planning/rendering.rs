@@ -81,6 +81,9 @@ fn every_document_fits_libvirts_schema() {
     for (arch, emulated) in [(Arch::Amd64, false), (Arch::Amd64, true), (Arch::Arm64, false), (Arch::Arm64, true)] {
         documents.push(("domain", machine(arch, emulated).render()));
     }
+    let windows = |emulated| Machine { os: lab_api::machine::Os::Windows, ..machine(Arch::Amd64, emulated) }.render();
+    assert!(windows(false).contains("device='cdrom'") && windows(false).contains("dev='sda' bus='sata'"));
+    documents.extend([false, true].map(|emulated| ("domain", windows(emulated))));
     for (schema, document) in &documents {
         check("virt-xml-validate", &["file", schema], &file(document))
             .unwrap_or_else(|errors| panic!("{errors}\n{document}"));
@@ -214,6 +217,7 @@ fn kubeadm_accepts_the_init_and_join_configurations() {
         for mut secret in [of(0).init_secret(), of(1).join_secret(&token), of(0).join_secret(&token)] {
             validate(&secret).unwrap();
             let text = String::from_utf8(secret["kubeadm.yaml"].clone()).unwrap();
+            assert!(text.contains(r#""name": "node-ip""#));
             secret.insert("kubeadm.yaml".into(), text.replace("criSocket", "socket").into());
             assert!(validate(&secret).is_err(), "kubeadm let an unknown field pass");
         }

@@ -262,7 +262,7 @@ impl Lab<'_> {
         })?;
         let (domains, networks, mut volumes) = (libvirt.domains()?, libvirt.networks()?, libvirt.volumes(POOL)?);
         volumes.retain(|volume| !volume.starts_with("base-"));
-        let only_retained = matches!(&volumes[..], [volume] if volume.contains("keep"));
+        let only_retained = volumes.len() == 2 && volumes.iter().all(|disk_or_mark| disk_or_mark.contains("keep"));
         ensure!(
             domains.is_empty() && networks.is_empty() && only_retained,
             "left: {domains:?}, {networks:?}, {volumes:?}"

@@ -1,14 +1,13 @@
 //! What the API server itself takes and refuses. No operator watches these namespaces.
 
 mod changes;
+mod documented;
 mod specs;
-
-use std::path::{Path, PathBuf};
+mod text;
 
 use anyhow::{Result, ensure};
 use lab_e2e::cmd::Cmd;
-use lab_e2e::{files, repo_root};
-use serde::Deserialize;
+
 use serde_json::{Value, json};
 
 use crate::support::{KINDS, mentions, shared};
@@ -100,30 +99,4 @@ fn a_bad_name_or_a_misspelt_field_is_refused() -> Result<()> {
         mentions(&String::from_utf8_lossy(&kubectl.clone().stdin(manifest).output()?.stderr), words)?;
     }
     Ok(())
-}
-
-fn files_under(dir: &Path) -> Result<Vec<PathBuf>> {
-    let entries =
-        files::list(dir)?.into_iter().map(|path| if path.is_dir() { files_under(&path) } else { Ok(vec![path]) });
-    Ok(entries.collect::<Result<Vec<_>>>()?.concat())
-}
-
-#[test]
-fn every_example_is_accepted() -> Result<()> {
-    let kubectl = kubectl_in("examples")?;
-    let mut ours = Vec::new();
-    for path in
-        files_under(&repo_root().join("examples"))?.iter().filter(|path| path.extension() == Some("yaml".as_ref()))
-    {
-        for document in serde_yaml::Deserializer::from_str(&files::read(path)?) {
-            let mut object = Value::deserialize(document)?;
-            if object["apiVersion"] == "labcluster.dev/v1alpha1" {
-                object["metadata"].as_object_mut().and_then(|metadata| metadata.remove("namespace"));
-                ours.push(object);
-            }
-        }
-    }
-    ensure!(!ours.is_empty(), "no example was found");
-    let list = json!({"apiVersion": "v1", "kind": "List", "items": ours});
-    kubectl.args(["create", "--dry-run=server", "--filename=-"]).stdin(list.to_string()).run().map(drop)
 }

@@ -84,8 +84,8 @@ const NETWORKS: Bad = &[
 
 #[rustfmt::skip]
 const IMAGES: Bad = &[
-    ("{}", &["spec", "exactly one of url, volume and catalogue"]),
-    ("{volume: a, catalogue: b}", &["spec", "exactly one of url, volume and catalogue"]),
+    ("{}", &["spec", "exactly one of url, volume, catalogue and upload"]),
+    ("{volume: a, catalogue: b}", &["spec", "exactly one of url, volume, catalogue and upload"]),
     ("{url: 'https://h.test/a'}", &["spec.sha256", "run sha256sum"]),
     ("{url: 'https://h.test/a', sha256: d41d8cd98f00b204e9800998ecf8427e}", &["spec.sha256", "64 hexadecimal digits"]),
     ("{url: 'file:///a.qcow2', sha256: a}", &["spec.url", "https://"]),

@@ -35,9 +35,7 @@ impl Lab {
 
     /// The running domains, each with the id that libvirt gave it when it last started.
     pub fn boots(&self) -> Result<Vec<String>> {
-        let list = self.virsh(&["list", "--state-running", "--id", "--name"])?;
-        let rows = list.lines().filter_map(|row| row.trim().split_once(' '));
-        Ok(self.own(rows.map(|(id, name)| format!("{} {id}", name.trim())).collect()))
+        Ok(self.own(self.shared.bed.libvirt().boots()?))
     }
 
     pub fn pool_dir(&self) -> PathBuf {

@@ -16,8 +16,9 @@ use super::history::id_of;
 use super::{KINDS, PATIENCE, Publisher, Shared, has, mentions, qcow2, shared, status, why};
 
 pub struct Lab {
-    /// Also the name of the pool.
     pub namespace: &'static str,
+    /// The operator's pool, as of its next start. By default it has the namespace's name.
+    pub pool: &'static str,
     pub web: Publisher,
     /// The operator's configuration, as of its next start. Its default image is empty, and claims to need no bake.
     pub config: Value,
@@ -48,7 +49,7 @@ impl Lab {
             "mirrors": {"packages": web.url("packages")},
             "reservedCIDRs": (100..first_subnet).map(|third| format!("192.168.{third}.0/24")).collect::<Vec<_>>(),
         });
-        Ok(Self { namespace, web, config, shared, first_subnet, operator: None, passed: false })
+        Ok(Self { namespace, pool: namespace, web, config, shared, first_subnet, operator: None, passed: false })
     }
 
     /// The first three numbers of one of this test's three subnets, which its operator picks in order.
@@ -66,8 +67,8 @@ impl Lab {
         let log = File::options().create(true).append(true).open(self.file("log"))?;
         let command = (self.shared.bed.operator_command()?)
             .env("LAB_CONFIG", self.file("yaml"))
-            .args(["--watch-namespaces", self.namespace, "--pool-name", self.namespace])
-            .opt("--pool-path", format!("/var/lib/libvirt/images/{}", self.namespace))
+            .args(["--watch-namespaces", self.namespace, "--pool-name", self.pool])
+            .opt("--pool-path", format!("/var/lib/libvirt/images/{}", self.pool))
             .args(flags);
         self.operator = Some(command.to_std().stdout(log.try_clone()?).stderr(log).spawn()?);
         Ok(())

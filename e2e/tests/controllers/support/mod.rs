@@ -16,6 +16,7 @@ pub use disks::{IMAGE_SIZE, qcow2, qemu_img, raw};
 pub use history::History;
 pub use lab::Lab;
 use lab_e2e::bed::Bed;
+pub use lab_e2e::checks::mentions;
 use lab_e2e::cmd::Cmd;
 use lab_e2e::kubectl::{Kubectl, condition, is, text};
 pub use publisher::{Publisher, Reply};
@@ -85,11 +86,4 @@ pub fn why<'a>(object: &'a Value, field: &str) -> &'a str {
 
 pub fn status<'a>(object: &'a Value, field: &str) -> &'a str {
     text(object, &format!("/status/{field}"))
-}
-
-pub fn mentions(text: &str, words: &[&str]) -> Result<()> {
-    match words.iter().find(|word| !text.contains(*word)) {
-        Some(word) => Err(anyhow!("{word:?} is missing from: {text}")),
-        None => Ok(()),
-    }
 }

@@ -17,6 +17,8 @@ pub enum Reply {
     /// Sends half, and the rest once the path has another reply.
     Held(Vec<u8>),
     Redirect(String),
+    /// Announces this many bytes, and sends none.
+    Promised(u64),
 }
 
 #[derive(Default)]
@@ -80,6 +82,9 @@ impl Site {
         let reply = self.replies.lock().unwrap().get(path).cloned();
         let (status, body) = match &reply {
             None => ("404 Not Found".into(), &[][..]),
+            Some(Reply::Promised(bytes)) => {
+                return write!(client, "HTTP/1.1 200 OK\r\nContent-Length: {bytes}\r\n\r\n");
+            }
             Some(Reply::Redirect(url)) => (format!("302 Found\r\nLocation: {url}"), &[][..]),
             Some(Reply::Whole(body) | Reply::CutOff(body) | Reply::Held(body)) => ("200 OK".into(), &body[..]),
         };

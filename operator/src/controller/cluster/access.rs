@@ -5,6 +5,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 use lab_api::cluster::LabClusterStatus;
 use lab_api::{LabCluster, LabNode, NAMESPACE_LABEL};
+use tokio::net::TcpStream;
 
 use super::Build;
 use super::state::ClusterState;
@@ -46,8 +47,28 @@ fn target(pass: &Pass, state: &State<ClusterState>) -> Target {
     }
 }
 
-pub fn resume_relay(pass: &Pass, state: &State<ClusterState>) -> Option<u16> {
-    state.data.relay_port.filter(|port| pass.context.relay.resume(&pass.key, *port, target(pass, state)))
+/// A tenant can edit the stored port, and not the one in `status`, which alone proves it to be this lab's.
+pub fn resume_relay(pass: &Pass, state: &State<ClusterState>, status: Option<&LabClusterStatus>) -> Option<u16> {
+    status?.relay_port.filter(|port| pass.context.relay.resume(&pass.key, *port, target(pass, state)))
+}
+
+/// The stored port, as after a status was wiped, unless another lab has it.
+async fn new_port(pass: &Pass, state: &State<ClusterState>) -> Result<u16> {
+    let labs = pass.context.list_watched::<LabCluster>().await?;
+    let promised: Vec<u16> = labs.into_iter().filter_map(|lab| lab.status?.relay_port).collect();
+    let (relay, target) = (&pass.context.relay, target(pass, state));
+    let stored =
+        state.data.relay_port.filter(|port| !promised.contains(port) && relay.resume(&pass.key, *port, target.clone()));
+    stored.map_or_else(|| relay.allocate(&pass.key, &promised, &target), Ok)
+}
+
+/// A connection to the lab's own port of the relay.
+pub async fn open_api((cluster, pass): &(LabCluster, Pass)) -> Result<TcpStream> {
+    let port = State::<ClusterState>::load_own(pass)
+        .await?
+        .and_then(|state| resume_relay(pass, &state, cluster.status.as_ref()));
+    let port = port.ok_or_else(|| Halt::stalled("NoAPI", format!("{} has no API server yet", pass.key.name)))?;
+    TcpStream::connect(pass.context.relay.local_address(port)).await.map_err(|error| Halt::failed("RelayError", error))
 }
 
 fn relay_server(build: &Build, port: u16) -> Server {
@@ -61,18 +82,9 @@ fn relay_server(build: &Build, port: u16) -> Server {
 /// Relays the API and publishes `<cluster>-kubeconfig`. Gives the relay's port.
 pub async fn publish(build: &mut Build<'_>, status: &mut LabClusterStatus) -> Result<u16> {
     let pass = build.pass;
-    let port = match resume_relay(pass, &build.state) {
+    let port = match resume_relay(pass, &build.state, Some(status)) {
         Some(port) => port,
-        None => {
-            let promised: Vec<u16> = pass
-                .context
-                .list_watched::<LabCluster>()
-                .await?
-                .into_iter()
-                .filter_map(|lab| lab.status?.relay_port)
-                .collect();
-            pass.context.relay.allocate(&pass.key, &promised, &target(pass, &build.state))?
-        }
+        None => new_port(pass, &build.state).await?,
     };
     (build.state.data.relay_port, status.relay_port) = (Some(port), Some(port));
     build.state.save(pass).await?;

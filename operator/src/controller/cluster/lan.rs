@@ -147,7 +147,7 @@ pub async fn ensure_forked(
 /// The addresses on the network that belong to the host, to other VMs and to other clusters' APIs.
 pub async fn taken_addresses(pass: &Pass, lan: &Lan, members: &[Member]) -> Result<Vec<Ipv4Addr>> {
     let mut taken: Vec<Ipv4Addr> = lan.gateway.into_iter().chain(lan.managed.map(Subnet::gateway)).collect();
-    for node in pass.api::<LabNode>().list(&Default::default()).await? {
+    for node in pass.list::<LabNode>().await? {
         let mut on_it =
             node.spec.machine.interfaces.iter().filter(|interface| interface.network.as_str() == lan.name).peekable();
         if on_it.peek().is_some() && members.iter().all(|member| member.name != node.name_any()) {

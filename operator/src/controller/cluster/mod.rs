@@ -19,11 +19,12 @@ mod ttl;
 
 use std::collections::BTreeMap;
 
+pub use access::open_api;
 pub use freeze::{Frozen, freeze};
 use k8s_openapi::api::core::v1::Node;
 use lab_api::cluster::{self as api, LabClusterStatus};
 use lab_api::{CLUSTER_LABEL, LabCluster, LabNetwork, LabNode};
-pub use state::{is_restoring, lets_go_of, restoring_from};
+pub use state::{all_children, is_restoring, lets_go_of, restoring_from};
 
 use self::stages::Stages;
 use self::state::ClusterState;
@@ -82,7 +83,9 @@ impl Reconcile for LabCluster {
     }
 
     async fn keep_serving(&self, pass: &Pass) -> Result<()> {
-        State::<ClusterState>::load_own(pass).await?.inspect(|state| _ = access::resume_relay(pass, state));
+        State::<ClusterState>::load_own(pass)
+            .await?
+            .inspect(|state| _ = access::resume_relay(pass, state, self.status.as_ref()));
         Ok(())
     }
 

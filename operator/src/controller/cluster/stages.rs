@@ -26,7 +26,7 @@ pub type Stages = [Result<Settled>; 5];
 pub async fn run(cluster: &LabCluster, pass: &Pass, status: &mut LabClusterStatus) -> Result<Stages> {
     let mut state = state::load(cluster, pass).await?;
     // Before anything can halt this pass: after a restart, the relay must not wait for the rest.
-    access::resume_relay(pass, &state);
+    access::resume_relay(pass, &state, Some(status));
     let has_expired = ttl::enforce(cluster, pass, &mut state, status).await?;
     restore::begin_fork(cluster, pass, &mut state).await?;
     let mut spec = state.data.spec_of(cluster)?;

@@ -3,6 +3,7 @@
 use lab_api::node::NodeKubernetes;
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
+use std::sync::Arc;
 
 use ipnet::Ipv4Net;
 use kube::ResourceExt;
@@ -12,6 +13,7 @@ use lab_api::value::KubernetesVersion;
 use lab_api::{CLUSTER_LABEL, LabCluster, LabNode};
 use serde::{Deserialize, Serialize};
 
+use crate::controller::Context;
 use crate::controller::pass::Pass;
 use crate::controller::snapshot::Restores;
 use crate::controller::state::{State, Stored};
@@ -20,6 +22,7 @@ use crate::plan::cluster::Pool;
 use crate::plan::fork::effective_spec;
 use crate::plan::members::Endpoint;
 use crate::plan::roster::Roster;
+use crate::wake::Key;
 
 /// What is true of the VMs' content, and so goes back with it in a restore.
 #[derive(Serialize, Deserialize, Clone, Default)]
@@ -173,4 +176,19 @@ pub async fn restoring_from(pass: &Pass, snapshot: &str) -> Result<Vec<String>> 
         users.extend(of_living(pass, &name).await?.is_some_and(|state| state.restores.needs(snapshot)).then_some(name));
     }
     Ok(users)
+}
+
+/// By namespace, the names that each cluster's LabNodes and LabNetworks have or will have.
+pub async fn all_children(context: &Arc<Context>) -> Result<Vec<(String, Vec<String>)>> {
+    let mut all = Vec::new();
+    for cluster in context.list_watched::<LabCluster>().await? {
+        let (namespace, name) = (cluster.namespace().unwrap_or_default(), cluster.name_any());
+        let pass = Pass::new(context.clone(), Key::of::<LabCluster>(&namespace, &name), &cluster);
+        let state = State::<ClusterState>::load(&pass)
+            .await
+            .or_else(|halt| if halt.is_stalled() { Ok(None) } else { Err(halt) })?;
+        let members = state.into_iter().flat_map(|state| state.data.contents.roster.members);
+        all.push((namespace, members.map(|member| member.name).chain([super::lan::exit_name(&name), name]).collect()));
+    }
+    Ok(all)
 }

@@ -58,7 +58,7 @@ pub async fn place(pass: &Pass, request: Request<'_>) -> Result<Site> {
     let selector = Selector::try_from(selector)
         .map_err(|error| Invalid::new(format!("{}.host.selector", request.field), error.to_string()))?;
     let mut candidates = Vec::new();
-    for host in pass.api::<LabHost>().list(&Default::default()).await? {
+    for host in pass.list::<LabHost>().await? {
         let name = host.name_any();
         if !selector.matches(host.labels())
             || host.metadata.deletion_timestamp.is_some()

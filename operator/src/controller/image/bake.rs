@@ -40,11 +40,11 @@ pub async fn bake(
     let mut kubernetes = settings(recipe, pass, state).await?;
     let user_data = pass.secrets().user_data(&recipe.cloud_init, "spec.bake.cloudInit").await?;
     let inputs: [&str; 3] = [
-        &source.base_name(),
+        &source.base_name(pass),
         &json!([kubernetes, recipe.cni]).to_string(),
         user_data.as_ref().map_or("", |data| data.text()),
     ];
-    let name = base::baked_name(&pass.key.namespace, &fingerprint(inputs));
+    let name = base::private_name(&pass.key.namespace, &inputs);
     if let Some(base) = open(pass, site, &name).await? {
         return Ok(base);
     }

@@ -2,6 +2,7 @@
 
 mod bake;
 pub mod reference;
+pub mod upload;
 
 use std::time::Duration;
 
@@ -43,13 +44,18 @@ impl Stored for Resolved {
 enum Source {
     Volume(String),
     Remote(Remote),
+    /// With the name that the base gets.
+    Upload(String),
 }
 
 impl Source {
-    fn base_name(&self) -> String {
+    fn base_name(&self, pass: &Pass) -> String {
         match self {
-            Self::Volume(name) => name.clone(),
-            Self::Remote(remote) => base::downloaded_name(&remote.digest),
+            Self::Volume(name) | Self::Upload(name) => name.clone(),
+            Self::Remote(Remote { digest, origin: Origin::Tenant, .. }) => {
+                base::private_name(&pass.key.namespace, &["url", &digest.to_lowercase()])
+            }
+            Self::Remote(remote) => base::shared_name(&remote.digest),
         }
     }
 }
@@ -124,7 +130,7 @@ async fn make(
     let mismatch = made.as_ref().is_err_and(|halt| halt.reason == "ChecksumMismatch");
     if mismatch && state.data.digest.take().is_some() {
         let now = source(image, pass, site, state).await?;
-        if now.base_name() != origin.base_name() {
+        if now.base_name(pass) != origin.base_name(pass) {
             let message = "the publisher has replaced the image, so the download starts again";
             return Err(Halt::following("Downloading", message).recheck_in(Duration::ZERO));
         }
@@ -142,12 +148,17 @@ async fn source(image: &LabImage, pass: &Pass, site: &Site, state: &mut State<Re
     if let Some(volume) = &spec.volume {
         return Ok(Source::Volume(volume.clone()));
     }
+    if let Some(upload) = &spec.upload {
+        return Ok(Source::Upload(upload::base_name(pass, upload)));
+    }
     if let (Some(url), Some(sha256)) = (&spec.url, &spec.sha256) {
         download::check(&site.for_images(config), url.as_str(), Origin::Tenant)?;
         return Ok(Source::Remote(Remote { url: url.to_string(), digest: sha256.to_string(), origin: Origin::Tenant }));
     }
-    let name =
-        spec.catalogue.as_ref().ok_or_else(|| Invalid::new("spec", "set url with sha256, volume or catalogue"))?;
+    let name = spec
+        .catalogue
+        .as_ref()
+        .ok_or_else(|| Invalid::new("spec", "set url with sha256, volume, catalogue or upload"))?;
     let entry = catalogue_entry(pass, name.as_str()).map_err(|known| {
         Halt::stalled("ImageNotFound", format!("spec.catalogue: there is no {name}; use one of {known}"))
     })?;
@@ -173,9 +184,14 @@ async fn source(image: &LabImage, pass: &Pass, site: &Site, state: &mut State<Re
 }
 
 async fn fetch(source: &Source, pass: &Pass, site: &Site, status: &mut LabImageStatus) -> Result<Base> {
-    let name = source.base_name();
+    let name = source.base_name(pass);
     if let Some(base) = open(pass, site, &name).await? {
         return Ok(base);
+    }
+    if matches!(source, Source::Upload(_)) {
+        status.summary.phase = Some("Uploading".into());
+        let wait = Halt::waiting("WaitingForUpload", "waiting for its file", Duration::from_secs(6 * 3600));
+        return Err(wait.advise(format!("Send it with `kubectl lab image upload FILE --name {}`", pass.key.name)));
     }
     let Source::Remote(remote) = source else {
         let (pool, name) = name.split_once('/').unwrap_or((&site.hypervisor.pool.name, &name));

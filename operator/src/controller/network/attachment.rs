@@ -81,7 +81,7 @@ pub async fn attach(pass: &Pass, site: &Site, network: Option<&LabNetwork>) -> R
 
 /// The DNS server of a network that has the same domain and a way out. A router VM is most likely on that one.
 async fn routed_nameservers(pass: &Pass, network: &LabNetwork) -> Result<Vec<std::net::Ipv4Addr>> {
-    let mut family = pass.api::<LabNetwork>().list(&Default::default()).await?.items;
+    let mut family = pass.list::<LabNetwork>().await?;
     family.retain(|other| {
         let leads_out = other.spec.is_managed() && other.spec.mode != Some(lab_api::network::Mode::Isolated);
         leads_out && other.spec.domain() == network.spec.domain() && other.meta().deletion_timestamp.is_none()

@@ -65,7 +65,7 @@ impl Reconcile for LabNetwork {
                 node.spec.machine.interfaces.iter().any(|interface| interface.network.as_str() == pass.key.name);
             is_on_it && node.status.as_ref().is_some_and(|status| status.domain.is_some())
         };
-        for node in pass.api::<LabNode>().list(&Default::default()).await?.into_iter().filter(keeps_it) {
+        for node in pass.list::<LabNode>().await?.into_iter().filter(keeps_it) {
             if pass.get::<LabNode>(&node.name_any()).await?.is_some() {
                 // Its DNS records still follow the nodes that are left.
                 if self.spec.is_managed() {
@@ -141,6 +141,6 @@ pub fn names_key(pass: &Pass) -> Key {
 
 pub async fn records_of(pass: &Pass, network: &LabNetwork) -> Result<Records> {
     pass.context.waker.follow(&pass.key, names_key(pass));
-    let (networks, nodes) = (pass.api().list(&Default::default()).await?, pass.api().list(&Default::default()).await?);
-    Ok(records::plan(network, &networks.items, &nodes.items))
+    let (networks, nodes) = (pass.list().await?, pass.list().await?);
+    Ok(records::plan(network, &networks, &nodes))
 }

@@ -57,6 +57,9 @@ impl Hardware {
         for (stem, size, serial) in [(owner.disk_stem(), self.disk, None)].into_iter().chain(extra) {
             let named =
                 domain.defined.disks.keys().find(|path| stem_of(path) == stem).and_then(|path| path.rsplit('/').next());
+            if serial.is_some() && named.is_none() {
+                host.claim_extra_disk(owner, &stem)?;
+            }
             let volume = named.map_or_else(|| host.top_layer(owner, &stem), |name| Ok(name.into()))?;
             let path = host.volume_path(&volume)?;
             let attached = domain.defined.disks.contains_key(&path);
@@ -64,7 +67,7 @@ impl Hardware {
             match (host.volume(&volume)?, live_device) {
                 // A running VM still has the file open, and is best left running.
                 (None, Some(_)) => {}
-                (None, None) if attached => return Err(disk_lost(host, &volume)),
+                (None, None) if named.is_some() => return Err(disk_lost(host, &volume)),
                 (None, None) => host.create_disk(&volume, size, None)?,
                 (Some(found), Some(device)) if found.capacity < size => host.grow_live_disk(owner, device, size)?,
                 (Some(found), None) if found.capacity < size => host.grow_volume(&volume, size)?,
@@ -81,7 +84,7 @@ impl Hardware {
     }
 }
 
-fn disk_lost(host: &Host, volume: &str) -> Halt {
+pub fn disk_lost(host: &Host, volume: &str) -> Halt {
     // So that the next pass sees a file that was put back.
     let _ = host.try_refresh_pool();
     Halt::stalled(

@@ -7,10 +7,10 @@ use lab_api::machine::{Addressing, Interface};
 use lab_api::node::{Bootstrap, LabNodeStatus, Role};
 use lab_api::value::{DnsName, ShortName, Size};
 
-use super::hardware::Hardware;
+use super::hardware::{self, Hardware};
 use super::{NodeState, acceleration, neighbours, power, seed};
 use crate::controller::host::placement::{self, Request};
-use crate::controller::host::site::{LIBVIRT_DEFAULT_NETWORK, Site};
+use crate::controller::host::site::{self, LIBVIRT_DEFAULT_NETWORK, Site};
 use crate::controller::image::reference;
 use crate::controller::network::attachment;
 use crate::controller::pass::Pass;
@@ -105,15 +105,16 @@ pub async fn start(
     Ok(Halt::following("Booting", "waiting for the guest to boot").recheck_in(Duration::ZERO))
 }
 
+/// The words hold a space, so that no name in a path can match them.
 fn explain_start(error: hypervisor::Error) -> Halt {
     match () {
         () if error.mentions("Cannot get interface MTU") => {
             Halt::stalled("BridgeNotFound", format!("{error}. Create that bridge on the host"))
         }
-        () if error.mentions("firmware") => {
+        () if error.mentions("any firmware") || error.mentions("' firmware") => {
             Halt::stalled("FirmwareNotFound", format!("{error}. Install OVMF (or AAVMF) on the host"))
         }
-        () if error.mentions("migration") || error.mentions("guest CPU") => Halt::stalled(
+        () if error.mentions("load of migration") || error.mentions("guest CPU") => Halt::stalled(
             "MemoryUnusable",
             format!(
                 "{error}. To boot from the disks without the saved memory, set the annotation {} to a new value",
@@ -122,6 +123,23 @@ fn explain_start(error: hypervisor::Error) -> Halt {
         ),
         () => error.into(),
     }
+}
+
+/// The stored host and pool are a tenant's to edit, and with no domain nothing vouches for them. So the host must grant the
+/// namespace, and another pool than the host's own counts only if the disk is in it.
+pub async fn site_for_new_domain(pass: &Pass, state: &mut State<NodeState>) -> Result<Site> {
+    let site = site::named(pass, &state.data.host).await?;
+    site.admit(&pass.key.namespace)?;
+    if !state.data.built {
+        state.data.pool = site.hypervisor.pool.name.clone();
+        return Ok(site);
+    }
+    let (site, owner) = (site.in_pool(&state.data.pool), state.owner(pass));
+    let check = move |host: &Host| {
+        let disk = host.top_layer(&owner, &owner.disk_stem())?;
+        host.volume(&disk)?.map(drop).ok_or_else(|| hardware::disk_lost(host, &disk))
+    };
+    site.run(check).await.map(|()| site)
 }
 
 /// Chooses a host for a new VM. The state is not stored yet.
@@ -233,7 +251,7 @@ impl Parts {
         let Self { owner, spec, hardware, nics, base, seed } = self;
         let seed_volume = owner.seed_volume();
         let disk_volume = match base {
-            Some(_) => host.remove_machine(&owner, &[]).map(|()| first_layer(&owner.disk_stem()))?,
+            Some(_) => host.clear_for_first_boot(&owner).map(|()| first_layer(&owner.disk_stem()))?,
             None => host.top_layer(&owner, &owner.disk_stem())?,
         };
         // The domain comes first, because its metadata is how volumes are found again without any Secret.
@@ -248,7 +266,8 @@ impl Parts {
             disk_path: host.volume_path(&disk_volume)?,
             seed_path: host.volume_path(&seed_volume)?,
             nics,
-        })?;
+        })
+        .map_err(explain_start)?;
         if let Some(base) = &base {
             host.create_disk(&disk_volume, hardware.disk, Some(&base.backing))?;
         }

@@ -125,6 +125,8 @@ pub async fn discard(pass: &Pass, name: &str, spec: &Machine, status: &LabNodeSt
     // Volumes whose domain was undefined by hand can be found only through these.
     let in_status = status.domain.iter().filter_map(|domain| domain.rsplit('_').next().map(String::from));
     let ids: Vec<String> = state.iter().map(|state| state.owner(pass).id).chain(in_status).collect();
+    // A VM that has never run has volumes only while it has a domain, which is found without an id.
+    let is_unbuilt = state.as_ref().is_some_and(|state| !state.data.built);
     let (object, disks, never_made) =
         (Owner { name: name.into(), ..pass.owner("") }, hardware::disposable_disks(spec), ids.is_empty());
     let maker = state.as_ref().map_or(&pass.context.manager_id, |state| &state.data.maker);
@@ -135,7 +137,7 @@ pub async fn discard(pass: &Pass, name: &str, spec: &Machine, status: &LabNodeSt
             Some(state) => state.data.site(pass).await?,
             None => site::named(pass, status.host.as_deref().unwrap_or(lab_api::host::DEFAULT_HOST)).await?,
         };
-        site.run(move |host| machine::remove(host, &object, &ids, &stems)).await
+        site.run(move |host| machine::remove(host, &object, if is_unbuilt { &[] } else { &ids }, &stems)).await
     };
     match remove.await {
         Err(halt) if halt.is_stalled() && never_made => {}
@@ -159,6 +161,7 @@ impl Vm<'_> {
         let disk = hardware.disk;
         status.restart_due = self.site.run(move |host| hardware.fit(host, &owner, &domain)).await?.then_some(true);
         self.keep_power(status).await?;
+        self.check_networks().await?;
         let has_exit = node.spec.kubernetes.as_ref().is_some_and(|kubernetes| kubernetes.egress.is_some());
         if has_exit && self.domain.nics.last().is_some_and(|spare| !spare.up) {
             let owner = self.owner.clone();
@@ -202,6 +205,17 @@ impl Vm<'_> {
             ),
             _ => Settled::new(if role.is_some() && has_channel { "Joined" } else { "Running" }, message),
         })
+    }
+
+    async fn check_networks(&self) -> Result<()> {
+        let owner = self.owner.clone();
+        let Some(network) = self.site.run(move |host| Ok(host.lost_network(&owner)?)).await? else { return Ok(()) };
+        neighbours::wake_networks(self.pass);
+        let message = format!(
+            "the libvirt network {network} was stopped under the VM, which cut it off. Once that runs again, restart libvirtd (or \
+virtqemud), which reconnects it, or set the annotation {RESTART_ANNOTATION} to a new value"
+        );
+        Err(Halt::stalled("NetworkLost", message))
     }
 
     /// What the spec fixes, and for the rest libvirt's leases, else what the guest says: DHCP may be someone else's.

@@ -83,8 +83,7 @@ pub async fn check_addresses(node: &LabNode, pass: &Pass) -> Result<()> {
         (node.status.as_ref().is_none_or(|status| status.domain.is_none()), node.creation_timestamp(), node.name_any())
     };
     for other in pass
-        .api::<LabNode>()
-        .list(&Default::default())
+        .list::<LabNode>()
         .await?
         .iter()
         .filter(|other| other.name_any() != pass.key.name && rank(other) < rank(node))

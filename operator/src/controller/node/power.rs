@@ -63,6 +63,7 @@ pub async fn when_off(
         }
         return Ok(rest(hibernated));
     }
+    let site = if domain.is_some() { site } else { machine::site_for_new_domain(pass, &mut state).await? };
     let went_down = state.data.built && !state.data.start_due && !restart_asked;
     if went_down && node.spec.recovery == Some(Recovery::Manual) {
         let message = format!(

@@ -23,8 +23,8 @@ use crate::hypervisor::{self, Host, Owner, Power, Shelf};
 
 /// Each attempt pauses the lab and may add a layer to its disks.
 const MAX_ATTEMPTS: u32 = 3;
-/// libvirt follows 200 layers, and every one makes reading slower.
-const MAX_LAYERS: usize = 100;
+/// libvirt 10.8 to 11.10 cannot start a VM with more than about 25, and every one makes reading slower.
+const MAX_LAYERS: usize = 20;
 /// For each VM, besides its memory.
 const SPACE_MARGIN: u64 = 128 * MIB;
 

@@ -142,7 +142,7 @@ async fn check_whole(pass: &Pass, state: &State<Record>) -> Result<()> {
 /// A restore or a fork that has begun must be able to end.
 async fn wait_for_restores(pass: &Pass) -> Result<()> {
     let mut users = cluster::restoring_from(pass, &pass.key.name).await?;
-    for node in pass.api::<LabNode>().list(&Default::default()).await? {
+    for node in pass.list::<LabNode>().await? {
         if node.spec.restore.is_some() && node.metadata.deletion_timestamp.is_none() {
             let state = State::<NodeState>::load_own_of(pass, &node.name_any()).await.ok().flatten();
             users.extend(state.filter(|state| state.data.restores.needs(&pass.key.name)).map(|_| node.name_any()));

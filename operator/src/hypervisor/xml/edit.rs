@@ -65,6 +65,8 @@ pub fn with_identity(domain: &str, identity: &Identity) -> Result<String> {
         // libvirt makes these anew for each domain.
         remove(root, |child| child.name == "seclabel");
         root.get_mut_child("os")?.get_mut_child("nvram").into_iter().for_each(|nvram| nvram.children.clear());
+        remove(root.get_mut_child("os")?, |child| child.name == "varstore");
+
         let devices = root.get_mut_child("devices")?;
         children(devices, "channel").for_each(|channel| remove(channel, |child| child.name == "source"));
         remove(devices, |child| {

@@ -1,0 +1,113 @@
+//! `ssh` and `cp`: the system's OpenSSH, with this program as its ProxyCommand and a key that it makes once.
+
+use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use lab_api::LabNode;
+use lab_api::gateway::Request;
+
+use super::streams::attach;
+use crate::gateway;
+use crate::session::Session;
+
+/// The key opens nothing by itself: a guest accepts it only on a stream that the gateway has let through.
+fn key_file() -> Result<PathBuf> {
+    let cache =
+        std::env::var_os("KUBECACHEDIR").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".kube/cache")));
+    let dir = std::path::absolute(cache.context("there is no home directory; set KUBECACHEDIR")?)?.join("labcluster");
+    let key = dir.join("key/id_ed25519");
+    if !key.exists() {
+        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&dir)?;
+        let draft = tempfile::tempdir_in(&dir)?;
+        let made = Command::new("ssh-keygen")
+            .args(["-q", "-t", "ed25519", "-N", "", "-C", "", "-f"])
+            .arg(draft.path().join("id_ed25519"))
+            .status();
+        ensure!(made.context("cannot run ssh-keygen; install OpenSSH's client")?.success(), "ssh-keygen failed");
+        // Both halves appear at once, and of two runs the first wins.
+        let moved = std::fs::rename(draft.path(), dir.join("key"));
+        moved.or_else(|error| if key.exists() { Ok(()) } else { Err(error) })?;
+    }
+    Ok(key)
+}
+
+/// For a host that is named as its LabNode.
+pub fn ssh_options(session: &Session) -> Result<Vec<(&'static str, String)>> {
+    let proxy = shlex::try_join(session.own_command("proxy")?.iter().map(String::as_str))?.replace('%', "%%");
+    Ok(vec![
+        ("User", "lab".into()),
+        ("ProxyCommand", format!("{proxy} %h")),
+        ("IdentityFile", format!("\"{}\"", key_file()?.to_string_lossy().replace('%', "%%"))),
+        ("IdentitiesOnly", "yes".into()),
+        // The API server's certificate and the operator's pinned key vouch for the way, and a rebuilt node has a new key.
+        ("StrictHostKeyChecking", "no".into()),
+        ("UserKnownHostsFile", "/dev/null".into()),
+        ("LogLevel", "ERROR".into()),
+        // The post-quantum exchanges take an emulated guest many seconds, inside a stream that is encrypted already.
+        ("KexAlgorithms", "curve25519-sha256".into()),
+    ])
+}
+
+/// Returns only if the program cannot be started; else its exit code is ours.
+fn become_openssh(session: &Session, program: &str, arguments: impl IntoIterator<Item = String>) -> Result<()> {
+    let options = ssh_options(session)?.into_iter().map(|(name, value)| format!("-o{name}={value}"));
+    // The user's own configuration is for other hosts, and could share a connection between two labs' nodes of one name.
+    let error = Command::new(program).args(["-F", "none"]).args(options).args(arguments).exec();
+    Err(error).with_context(|| format!("cannot run {program}; install OpenSSH's client"))
+}
+
+#[derive(clap::Args)]
+pub struct Ssh {
+    node: String,
+    /// Give the command a terminal
+    #[arg(short, long)]
+    tty: bool,
+    /// Forward a local port, as with ssh
+    #[arg(short = 'L', value_name = "PORT:HOST:PORT")]
+    local: Vec<String>,
+    /// The command. A single word may be a whole shell line
+    #[arg(last = true)]
+    command: Vec<String>,
+}
+
+impl Ssh {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let flags =
+            self.tty.then(|| "-t".into()).into_iter().chain(self.local.iter().map(|forward| format!("-L{forward}")));
+        // As with kubectl exec, words stay words.
+        let command = match &self.command[..] {
+            [] | [_] => self.command.first().cloned(),
+            words => Some(shlex::try_join(words.iter().map(String::as_str))?),
+        };
+        become_openssh(session, "ssh", flags.chain(["--".into(), self.node]).chain(command))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Cp {
+    /// The sources, and then the destination. Folders are copied whole
+    #[arg(num_args = 2.., required = true)]
+    paths: Vec<String>,
+}
+
+impl Cp {
+    pub fn run(self, session: &Session) -> Result<()> {
+        ensure!(self.paths.iter().any(|path| path.contains(':')), "no path is on a node; write one as NODE:PATH");
+        become_openssh(session, "scp", ["-r".into(), "--".into()].into_iter().chain(self.paths))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Proxy {
+    node: String,
+}
+
+impl Proxy {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let key = std::fs::read_to_string(key_file()?.with_extension("pub"))?.trim().to_owned();
+        attach(gateway::open(session, session.api::<LabNode>(), &self.node, &Request::Ssh { key }).await?, None).await
+    }
+}

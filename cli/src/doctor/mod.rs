@@ -1,0 +1,186 @@
+//! `doctor`: checks the installation through the API, and the host if this is one.
+
+mod local;
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use console::style;
+use kube::{Api, ResourceExt};
+use lab_api::status::{HasSummary, READY};
+use lab_api::value::{GIB, Size};
+use lab_api::{LabHost, LabNetwork};
+pub use local::local_routes;
+use serde::Serialize;
+
+use crate::session::{Options, Session, explain};
+use crate::{orphans, output};
+
+/// What `spec: {}` takes, and a base image with some room to write.
+const CLUSTER_MEMORY: u64 = 4 * GIB;
+const CLUSTER_DISK: u64 = 10 * GIB;
+
+#[derive(Serialize, Clone, Copy, Debug, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+enum Level {
+    Ok,
+    Warning,
+    Problem,
+}
+
+#[derive(Serialize, Debug)]
+struct Finding {
+    level: Level,
+    finding: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fix: Option<String>,
+}
+
+impl Finding {
+    fn ok(finding: impl Into<String>) -> Self {
+        Self { level: Level::Ok, finding: finding.into(), fix: None }
+    }
+
+    fn warning(finding: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { level: Level::Warning, finding: finding.into(), fix: Some(fix.into()) }
+    }
+
+    fn problem(finding: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { level: Level::Problem, ..Self::warning(finding, fix) }
+    }
+}
+
+fn judge_host(host: &LabHost) -> Vec<Finding> {
+    let (name, status) = (host.name_any(), host.status.clone().unwrap_or_default());
+    match status.summary.condition(READY) {
+        None => {
+            return vec![Finding::problem(
+                "the operator does not report",
+                "Check that it runs: kubectl get pods -A -l app.kubernetes.io/name=labcluster",
+            )];
+        }
+        Some(ready) if ready.status != "True" => {
+            let (finding, fix) = ready.message.rsplit_once(". ").unwrap_or((&ready.message, "See docs/hosts.md"));
+            return vec![Finding::problem(format!("host {name}: {finding}"), fix)];
+        }
+        Some(_) => {}
+    }
+    let mut findings = vec![Finding::ok(format!(
+        "host {name}: the operator is connected to libvirt {}",
+        status.libvirt_version.unwrap_or_default()
+    ))];
+    findings.push(match status.acceleration.as_deref() {
+        Some("KVM") => Finding::ok(format!("host {name}: VMs run with KVM")),
+        _ => Finding::warning(
+            format!("host {name}: there is no KVM, so VMs are emulated and many times slower"),
+            "Enable VT-x or AMD-V in the firmware, or nested virtualisation if the host is a VM, and load kvm_intel or kvm_amd",
+        ),
+    });
+    for (what, free, needed, fix) in [
+        (
+            "memory",
+            status.free_memory,
+            CLUSTER_MEMORY,
+            "Hibernate a lab that is not in use: kubectl lab hibernate NAME",
+        ),
+        (
+            "disk",
+            status.free_disk,
+            CLUSTER_DISK,
+            "Delete snapshots, run kubectl lab orphans, or set the LabHost's storage.path",
+        ),
+    ] {
+        let (free, bytes) =
+            free.map(Size).map_or((String::new(), 0), |free| (free.0.clone(), free.parse("").unwrap_or_default()));
+        findings.push(match bytes >= needed {
+            true => Finding::ok(format!("host {name}: {free} of {what} is free")),
+            false => Finding::warning(
+                format!("host {name}: {free} of {what} is free, and a default cluster needs {}", Size::from(needed)),
+                fix,
+            ),
+        });
+    }
+    findings
+}
+
+async fn installation(session: &Session, findings: &mut Vec<Finding>) -> Result<Vec<LabNetwork>> {
+    let version = session.client.apiserver_version().await?.git_version;
+    findings.push(Finding::ok(format!("the management cluster answers, with Kubernetes {version}")));
+    let served = session
+        .client
+        .list_api_group_resources("labcluster.dev/v1alpha1")
+        .await
+        .map(|list| list.resources)
+        .unwrap_or_default();
+    let crds = lab_api::crd::all();
+    let mut plurals = crds.iter().filter_map(|crd| crd["spec"]["names"]["plural"].as_str());
+    if let Some(missing) = plurals.find(|plural| served.iter().all(|resource| resource.name != *plural)) {
+        findings.push(Finding::problem(
+            format!("the cluster has no {missing}"),
+            "Install or upgrade labcluster, or choose the management cluster with --context",
+        ));
+        return Ok(Vec::new());
+    }
+    findings.push(Finding::ok("the CRDs are installed"));
+    for mut host in match orphans::hosts(session).await {
+        Ok(hosts) => hosts,
+        Err(error) => {
+            findings.push(Finding::warning(
+                format!("the hosts are not checked: {}", explain(&error)),
+                "Have an administrator run this",
+            ));
+            return session.list().await;
+        }
+    } {
+        let (api, name) = (Api::<LabHost>::all(session.client.clone()), host.name_any());
+        // A status may be that of an operator that has stopped since, and only a live one answers a ticket.
+        if !crate::gateway::is_answered(&api, &name).await? {
+            findings.extend(judge_host(&LabHost { status: None, ..host }));
+            break;
+        }
+        for _ in 0..50 {
+            if host.summary().is_some_and(|summary| summary.observed_generation == host.metadata.generation) {
+                break;
+            }
+            tokio::time::sleep(Duration::from_millis(500)).await;
+            host = api.get(&name).await?;
+        }
+        findings.extend(judge_host(&host));
+    }
+    Ok(Api::<LabNetwork>::all(session.client.clone())
+        .list(&Default::default())
+        .await
+        .map(|list| list.items)
+        .unwrap_or_default())
+}
+
+pub async fn run(options: &Options) -> Result<()> {
+    let mut findings = Vec::new();
+    let networks =
+        async { installation(&options.connect().await?, &mut findings).await }.await.unwrap_or_else(|error| {
+            findings.push(Finding::problem(
+                explain(&error),
+                "Check `kubectl get --raw /readyz`, and choose the cluster with --context",
+            ));
+            Vec::new()
+        });
+    findings.extend(local::check(Path::new("/"), &networks));
+    match options.output {
+        Some(format) => format.print(&findings)?,
+        None => findings.iter().try_for_each(print)?,
+    }
+    let problems = findings.iter().filter(|finding| finding.level == Level::Problem).count();
+    ensure!(problems == 0, "{problems} of the checks failed");
+    Ok(())
+}
+
+fn print(Finding { level, finding, fix }: &Finding) -> Result<()> {
+    let mark = match level {
+        Level::Ok => style("✓").green(),
+        Level::Warning => style("!").yellow(),
+        Level::Problem => style("✗").red(),
+    };
+    output::line(format_args!("{mark} {}", output::printable(finding)))?;
+    fix.iter().try_for_each(|fix| output::line(format_args!("  fix: {}", output::printable(fix))))
+}

@@ -1,0 +1,70 @@
+//! Everything on a host that carries our marks, whichever manager made it.
+
+use std::collections::BTreeSet;
+
+use lab_api::gateway::OrphanKind as Kind;
+use virt::sys;
+
+use super::domain::{Described, describe_as};
+use super::error::Outcome;
+use super::layers::stem_of;
+use super::snapshot::MAX_DEFINITION;
+use super::{Error, Host, Owner, Result, xml};
+
+#[derive(Clone, Debug)]
+pub struct Holding {
+    pub kind: Kind,
+    pub name: String,
+    pub owner: Owner,
+}
+
+impl Host {
+    /// Of disks that no VM has, only `manager`'s can be told, by their names.
+    pub fn holdings(&self, manager: &str) -> Result<Vec<Holding>> {
+        let marked = |kind, owner: Owner| Holding { kind, name: owner.libvirt_name(), owner };
+        let mut found: Vec<Holding> =
+            self.network_owners()?.into_iter().map(|owner| marked(Kind::Network, owner)).collect();
+        for domain in self.connection().list_all_domains(0).to("list its domains")? {
+            let name = domain.get_name().to("name a domain")?;
+            let owner =
+                describe_as(&domain, sys::VIR_DOMAIN_XML_INACTIVE)?.and_then(|described| described.metadata.labcluster);
+            found.extend(owner.filter(|owner| owner.libvirt_name() == name).map(|owner| marked(Kind::Vm, owner)));
+        }
+        let (attached, mut disks) = (self.volumes_of_domains("", None)?, BTreeSet::new());
+        for volume in self.volume_names()? {
+            let Some((namespace, name)) = Owner::object_of(&volume) else { continue };
+            let mut owner =
+                Owner { manager: manager.into(), namespace: namespace.into(), name: name.into(), id: String::new() };
+            let stem = stem_of(&volume);
+            if let Some(id) = volume.strip_prefix(&owner.name_prefix()).and_then(|rest| rest.strip_suffix("-0.xml")) {
+                let captured: Described =
+                    xml::parse(&String::from_utf8_lossy(&self.read_volume_start(&volume, MAX_DEFINITION)?))?;
+                (owner.id, owner.manager) = (id.into(), captured.metadata.labcluster.unwrap_or_default().manager);
+                found.push(marked(Kind::Snapshot, owner));
+            } else if stem.starts_with(&owner.extra_stem(manager, ""))
+                && attached.iter().all(|attached| stem_of(attached) != stem)
+                && self.top_layer(&owner, stem)? == volume
+                && self.is_marked(stem)?
+                && disks.insert(stem.to_owned())
+            {
+                found.push(Holding { kind: Kind::Disk, name: stem.into(), owner });
+            }
+        }
+        Ok(found)
+    }
+
+    /// A VM's extra disks stay, because they may have been retained, and are holdings of their own from then on.
+    pub fn remove_holding(&self, Holding { kind, name, owner }: &Holding) -> Result<()> {
+        match kind {
+            Kind::Vm => self.remove_machine(owner, &[]),
+            Kind::Snapshot => self.remove_shelves(owner),
+            Kind::Disk => self.remove_extra_disk(owner, false, name),
+            Kind::Network => match self.domain_on_network(name)? {
+                Some(domain) => {
+                    Err(Error::call(format!("remove the network {name}"), format!("the VM {domain} is on it")))
+                }
+                None => self.remove_network(owner),
+            },
+        }
+    }
+}
