@@ -25,7 +25,13 @@ impl Backup {
     /// Creates the objects of the kinds that `is_wanted` picks, one call each, so that controllers act in between.
     pub fn restore(&self, kubectl: &Kubectl, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
         for object in self.0.iter().filter(|object| is_wanted(text(object, "/kind"))) {
-            kubectl.cmd().args(["--request-timeout=60s", "create", "--filename=-"]).stdin(object.to_string()).run()?;
+            let created =
+                kubectl.cmd().args(["--request-timeout=60s", "create", "--filename=-"]).stdin(object.to_string()).run();
+            // Its owner may have made a child again by now.
+            let is_child = !array(object, "/metadata/ownerReferences").is_empty();
+            created.map(drop).or_else(|error| {
+                if is_child && error.to_string().contains("AlreadyExists") { Ok(()) } else { Err(error) }
+            })?;
         }
         Ok(())
     }

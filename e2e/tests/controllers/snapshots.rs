@@ -61,7 +61,7 @@ fn a_plain_vm_goes_back_to_any_of_its_snapshots_once_for_each_id() -> Result<()>
 
 #[test]
 fn memory_in_an_unknown_format_gives_a_boot_from_the_disks() -> Result<()> {
-    let lab = Lab::start("formats")?;
+    let lab = Lab::start("save-formats")?;
     lab.apply(&[with_data_disk("Delete"), vec![snapshot("clean")]].concat())?;
     lab.ready(SNAPSHOT)?;
     let save = lab.pool_dir().join(lab.volumes()?.iter().find(|volume| volume.ends_with(".save")).unwrap());

@@ -63,7 +63,7 @@ fn a_stall_clears_by_itself_when_its_cause_goes() -> Result<()> {
     let user_data = json!({"any-key": "#cloud-config\n{}"});
     lab.apply(&[
         object("LabImage/later", lab.web.offer("later.img", qcow2("later")?)?),
-        object("LabNetwork/later", json!({})),
+        object("LabNetwork/later", json!({"mode": "Isolated"})),
         json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "later"}, "stringData": user_data}),
     ])?;
     for id in ["LabCluster/subnet", "LabCluster/image", "LabCluster/secret", "LabNode/network"] {

@@ -137,7 +137,7 @@ fn ubuntu_installs_the_exact_release_through_its_mirror_and_proxy() {
     guest.input("distribution-url", "http://near.test/ubuntu");
     let run = guest.complete("prepare");
     let install = run.calls_to("apt-get")[1];
-    assert!(install.ends_with("kubernetes-cni kubeadm=1.34.3-2.1 kubelet=1.34.3-2.1 kubectl=1.34.3-2.1"), "{install}");
+    assert!(install.ends_with("kubeadm=1.34.3-2.1 kubelet=1.34.3-2.1 kubectl=1.34.3-2.1 kubernetes-cni"), "{install}");
     assert_eq!(run.calls_to("apt-mark"), ["apt-mark hold kubeadm kubelet kubectl"]);
     assert!(guest.path("/opt/cni/bin/bridge").is_file());
     assert!(!guest.path("/etc/apt/sources.list.d/ubuntu.sources").exists());

@@ -10,6 +10,7 @@ use lab_api::status::{HasSummary, READY, Summary};
 use lab_api::{PAUSED_ANNOTATION, SEEN_ANNOTATION};
 use serde_json::json;
 
+use super::head::Head;
 use super::pass::{Pass, first_uid, is_set, seen_prefix};
 use super::report::{self, Outcome};
 use super::{Context, MANAGER, Object};
@@ -119,7 +120,8 @@ async fn report_unreadable<K: Reconcile>(
     // This very write starts a pass.
     const INTERVAL: Duration = Duration::from_secs(60);
     if context.history.may_nudge(key, INTERVAL) {
-        let generation = api.get_metadata(&key.name).await?.metadata.generation.unwrap_or_default();
+        let generation =
+            context.api::<Head<K>>(Some(&key.namespace)).get(&key.name).await?.metadata.generation.unwrap_or_default();
         let message = format!(
             "the operator cannot read this object ({error}), and so neither changes nor deletes anything; undo the last edit"
         );

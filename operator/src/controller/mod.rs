@@ -3,6 +3,7 @@
 mod cluster;
 mod driver;
 mod gateway;
+mod head;
 mod host;
 mod image;
 mod manifests;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
-use kube::core::PartialObjectMeta;
+
 use kube::runtime::WatchStreamExt;
 use kube::runtime::controller::{Action, Controller};
 use kube::runtime::reflector::{self, ObjectRef};
@@ -15,11 +15,12 @@ use kube::runtime::watcher::{self, Event};
 use tokio_util::sync::CancellationToken;
 
 use super::driver::{self, Reconcile};
+use super::head::Head;
 use super::{Context, Object, gateway, secrets};
 use crate::halt::{describe, root_cause};
 use crate::wake::Key;
 
-fn key_of<K: Object>(object: &PartialObjectMeta<K>) -> Key {
+fn key_of<K: Object>(object: &Head<K>) -> Key {
     Key::of::<K>(&object.namespace().unwrap_or_default(), &object.name_any())
 }
 
@@ -27,7 +28,7 @@ pub async fn control<K: Reconcile>(context: Arc<Context>, scope: Option<String>,
     let kind = K::kind(&());
     let (store, writer) = reflector::store();
     let (notify, warn_kind) = (context.clone(), kind.clone());
-    let changes = watcher::watcher(context.api::<PartialObjectMeta<K>>(scope.as_deref()), watcher::Config::default())
+    let changes = watcher::watcher(context.api::<Head<K>>(scope.as_deref()), watcher::Config::default())
         .default_backoff()
         .inspect_err(move |error| tracing::warn!(kind = %warn_kind, error = root_cause(error), "cannot watch; are the CRDs installed?"))
         .reflect(writer)
@@ -51,9 +52,8 @@ gateway::notice::<K>(&notify, key_of(object), object.annotations());
         namespace => ObjectRef::new(&key.name).within(namespace),
     });
 
-    let pass =
-        |object: Arc<PartialObjectMeta<K>>, context| async move { driver::drive::<K>(context, key_of(&object)).await };
-    let retry = |object: Arc<PartialObjectMeta<K>>, error: &kube::Error, _| {
+    let pass = |object: Arc<Head<K>>, context| async move { driver::drive::<K>(context, key_of(&object)).await };
+    let retry = |object: Arc<Head<K>>, error: &kube::Error, _| {
         let key = key_of(&object);
         if !matches!(error, kube::Error::Api(status) if status.is_conflict() || status.is_not_found()) {
             tracing::warn!(
@@ -77,7 +77,7 @@ gateway::notice::<K>(&notify, key_of(object), object.annotations());
 /// Only our own Secrets are watched. A pass that waits for a user's Secret or ConfigMap looks again by itself.
 pub async fn secrets(context: Arc<Context>, scope: Option<String>) {
     let ours = watcher::Config::default().labels(&secrets::selector());
-    let events = watcher::watcher(context.api::<PartialObjectMeta<Secret>>(scope.as_deref()), ours).default_backoff();
+    let events = watcher::watcher(context.api::<Head<Secret>>(scope.as_deref()), ours).default_backoff();
     let mut touched = events.touched_objects().boxed();
     while let Some(event) = touched.next().await {
         match event {

@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use tower::util::MapResponseLayer;
 
 use futures::StreamExt;
-use k8s_openapi::api::apps::v1::{DaemonSet, Deployment};
-use k8s_openapi::api::core::v1::Node;
+use k8s_openapi::api::apps::v1::DaemonSet;
+use k8s_openapi::api::core::v1::{Node, Pod};
 use kube::core::PartialObjectMeta;
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, Resource};
@@ -73,8 +73,8 @@ impl Labs {
         let stop = CancellationToken::new();
         self.watch::<Node>(cluster, &client, watcher::Config::default(), &stop);
         self.watch::<DaemonSet>(cluster, &client, watcher::Config::default(), &stop);
-        let dns = watcher::Config::default().fields("metadata.namespace=kube-system,metadata.name=coredns");
-        self.watch::<Deployment>(cluster, &client, dns, &stop);
+        let dns = watcher::Config::default().fields("metadata.namespace=kube-system").labels("k8s-app=kube-dns");
+        self.watch::<Pod>(cluster, &client, dns, &stop);
         let lab = Arc::new(Lab {
             client,
             cursor: Mutex::default(),

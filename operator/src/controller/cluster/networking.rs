@@ -1,7 +1,9 @@
 //! The pod network, Services and cluster DNS.
 
-use k8s_openapi::api::apps::v1::{DaemonSet, Deployment};
+use k8s_openapi::api::apps::v1::DaemonSet;
+use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
+use kube::api::ListParams;
 use lab_api::kubeadm::ProxyMode;
 use lab_api::manifest::CniType;
 
@@ -120,10 +122,15 @@ async fn daemon_set(
     Err(pods_awaited(build, reason, namespace, message))
 }
 
+/// It goes by the pods, because after a reboot their Deployment keeps its old status until the controller manager is back.
 async fn dns(build: &Build<'_>, live: &Live) -> Result<()> {
-    let coredns = Api::<Deployment>::namespaced(live.lab.client.clone(), "kube-system").get_opt("coredns").await?;
-    match coredns.and_then(|coredns| coredns.status?.ready_replicas) {
-        Some(1..) => Ok(()),
-        _ => Err(pods_awaited(build, "WaitingForDNS", "kube-system", "waiting for a CoreDNS pod to be ready".into())),
+    let pods = Api::<Pod>::namespaced(live.lab.client.clone(), "kube-system");
+    let pods = pods.list(&ListParams::default().labels("k8s-app=kube-dns").match_any()).await?;
+    let mut conditions = pods.into_iter().filter_map(|pod| pod.status?.conditions).flatten();
+    match conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True") {
+        true => Ok(()),
+        false => {
+            Err(pods_awaited(build, "WaitingForDNS", "kube-system", "waiting for a CoreDNS pod to be ready".into()))
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! What is on a host under our marks, and has no object here.
 
+use crate::controller::head::Head;
 use std::collections::HashSet;
 
 use kube::ResourceExt;
@@ -16,7 +17,7 @@ async fn names<K: Object>(pass: &Pass) -> Result<HashSet<(String, String)>> {
     let mut objects = Vec::new();
     // By their metadata, since one that cannot be read owns its VM all the same.
     for scope in pass.context.options.scopes() {
-        objects.extend(pass.context.api::<K>(scope.as_deref()).list_metadata(&Default::default()).await?);
+        objects.extend(pass.context.api::<Head<K>>(scope.as_deref()).list(&Default::default()).await?);
     }
     Ok(objects.iter().map(|object| (object.namespace().unwrap_or_default(), object.name_any())).collect())
 }

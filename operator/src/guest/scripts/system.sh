@@ -92,7 +92,7 @@ coalesce_timers() {
 favour_control_plane() {
     local unit slice='' setting=''
     if [[ -e emulated && $(value role) == control-plane ]]; then
-        slice=$'[Slice]\nCPUWeight=12' setting=$'[Service]\nSlice=runtime.slice'
+        slice=$'[Slice]\nCPUWeight=25' setting=$'[Service]\nSlice=runtime.slice'
     fi
     put /etc/systemd/system/runtime.slice "$slice" touch "$reload_due"
     for unit in containerd kubelet; do
