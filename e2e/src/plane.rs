@@ -125,7 +125,7 @@ impl Plane {
         {"apiVersion": rbac, "kind": "Role", "metadata": metadata, "rules": rules},
         {
         "apiVersion": rbac, "kind": "RoleBinding", "metadata": metadata,
-        "roleRef": {"kind": "Role", "name": name}, "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": namespace}],
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": name}, "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": namespace}],
         },
         ]);
         admin.apply(json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string())?;

@@ -36,11 +36,13 @@ fn key_file() -> Result<PathBuf> {
 
 /// For a host that is named as its LabNode.
 pub fn ssh_options(session: &Session) -> Result<Vec<(&'static str, String)>> {
-    let proxy = shlex::try_join(session.own_command("proxy")?.iter().map(String::as_str))?.replace('%', "%%");
+    let (key, mut words) = (key_file()?, session.own_command("proxy")?);
+    words.push(format!("--key={}", key.with_extension("pub").display()));
+    let proxy = shlex::try_join(words.iter().map(String::as_str))?.replace('%', "%%");
     Ok(vec![
         ("User", "lab".into()),
         ("ProxyCommand", format!("{proxy} %h")),
-        ("IdentityFile", format!("\"{}\"", key_file()?.to_string_lossy().replace('%', "%%"))),
+        ("IdentityFile", format!("\"{}\"", key.to_string_lossy().replace('%', "%%"))),
         ("IdentitiesOnly", "yes".into()),
         // The API server's certificate and the operator's pinned key vouch for the way, and a rebuilt node has a new key.
         ("StrictHostKeyChecking", "no".into()),
@@ -103,11 +105,17 @@ impl Cp {
 #[derive(clap::Args)]
 pub struct Proxy {
     node: String,
+    /// The public key that ssh will offer
+    #[arg(long)]
+    key: PathBuf,
 }
 
 impl Proxy {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let key = std::fs::read_to_string(key_file()?.with_extension("pub"))?.trim().to_owned();
+        let key = std::fs::read_to_string(&self.key)
+            .with_context(|| format!("cannot read {}; write the inventory again", self.key.display()))?
+            .trim()
+            .to_owned();
         attach(gateway::open(session, session.api::<LabNode>(), &self.node, &Request::Ssh { key }).await?, None).await
     }
 }

@@ -62,7 +62,7 @@ fn stage_rows(cluster: &LabCluster, whole: State) -> Vec<Row> {
             Some(open) if whole == State::Resting => (State::Resting, "", open.message.as_str()),
             // The node's own row tells the rest.
             Some(open) if !is_later(&open.reason) => {
-                (State::Working, "", if open.message.starts_with("LabNode ") { "" } else { &open.message })
+                (State::Working, "Working", if open.message.starts_with("LabNode ") { "" } else { &open.message })
             }
             _ => (State::Waiting, "", ""),
         };
@@ -131,7 +131,7 @@ impl Screen {
                 .cloned()
                 .collect::<Vec<_>>()
                 .join(": ");
-            if self.terminal.is_none() && *said != says && !says.is_empty() {
+            if self.terminal.is_none() && *said != says && !["", "Working"].contains(&says.as_str()) {
                 output::line(format_args!("[{:>5}] {} {}", clock(now), row.name, printable(&says)))?;
             }
             *said = says;

@@ -56,6 +56,10 @@ fn marker(name: &str, state: &str) -> String {
     format!("{}.{state}", name.strip_suffix(SUFFIX).unwrap_or(name))
 }
 
+fn claim_of(manager: &str, name: &str) -> String {
+    marker(name, &format!("by-{manager}"))
+}
+
 pub fn unusable(problem: String) -> Halt {
     Halt::stalled("UnsupportedImage", format!("the image cannot be used: {problem}"))
 }
@@ -99,7 +103,7 @@ pub fn publish(host: &Host, manager: &str, name: &str, write: impl FnOnce() -> R
         return Err(unusable("its recorded checksum is damaged; create the LabImage again".into()));
     }
     let names = host.volume_names()?;
-    let (done, claim) = (marker(name, "done"), marker(name, &format!("by-{manager}")));
+    let (done, claim) = (marker(name, "done"), claim_of(manager, name));
     if names.contains(&done) && names.iter().any(|other| other == name) {
         return Ok(());
     }
@@ -163,7 +167,12 @@ pub fn sweep(host: &Host, wanted: &HashSet<String>, keep_for: Duration) -> Resul
     Ok(removed)
 }
 
-/// Restarts a base's idle time, so that a sweep that is about to remove it sees it as wanted.
-pub fn touch(host: &Host, name: &str) -> Result<()> {
-    hash_of(name).map_or(Ok(()), |_| Ok(host.delete_volume(&marker(name, "unused"))?))
+/// Restarts a base's idle time, so that a sweep that is about to remove it sees it as wanted. Also drops the claim that a
+/// crash may have left on a whole one.
+pub fn touch(host: &Host, manager: &str, name: &str) -> Result<()> {
+    if is_base(name) && host.volume(&marker(name, "done"))?.is_some() {
+        host.delete_volume(&marker(name, "unused"))?;
+        host.delete_volume(&claim_of(manager, name))?;
+    }
+    Ok(())
 }

@@ -51,7 +51,7 @@ pub fn run_quick() -> Result<()> {
     try_all(&[Pace::Quick])
 }
 
-/// `FAULT=words` picks the faults with those words in their names, and leaves the crashes out.
+/// `FAULT=words` picks the faults with those words in their names, and `FAULT=crashes` the crashes.
 fn try_all(paces: &[Pace]) -> Result<()> {
     let only = std::env::var("FAULT").ok();
     on_bed("faults", |bed| {
@@ -64,8 +64,12 @@ fn try_all(paces: &[Pace]) -> Result<()> {
             fault(&rig).and_then(|()| rig.is_intact(&bystander)).with_context(|| format!("when {name}"))?;
             say!("ok: {name}");
         }
-        rig.delete_all()?;
-        let crashes = if only.is_none() { crashes::after_every_call(&rig, paces.contains(&Pace::Slow))? } else { 0 };
+        rig.start_vm().and_then(|_| rig.delete_all())?;
+        let crashes = if only.as_ref().is_none_or(|words| words == "crashes") {
+            crashes::after_every_call(&rig, paces.contains(&Pace::Slow))?
+        } else {
+            0
+        };
         ensure!(!files::read(bed.operator().log_file())?.contains("panicked"), "the operator panicked");
         println!("tried {crashes} crash points and {} faults", FAULTS.iter().filter(is_chosen).count());
         Ok(())

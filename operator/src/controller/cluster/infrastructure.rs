@@ -100,11 +100,11 @@ pub async fn ensure<'a>(
         machines: Default::default(),
     };
     let running = Halt::first_of([admitted, chosen.map(drop), machines::ensure(&mut build).await]);
-    let message = format!(
-        "{} VMs are running on {}",
-        build.staying().count(),
-        status.subnet.as_ref().unwrap_or(&build.chosen.lan.name)
-    );
+    let place = status.subnet.as_ref().unwrap_or(&build.chosen.lan.name);
+    let message = match build.staying().count() {
+        1 => format!("the VM is running on {place}"),
+        count => format!("{count} VMs are running on {place}"),
+    };
     Ok((build, running.map(|()| Settled::new("Running", message))))
 }
 

@@ -110,8 +110,8 @@ fn host_of(image: &LabImage) -> &str {
 
 async fn open(pass: &Pass, site: &Site, name: &str) -> Result<Option<Base>> {
     site.allow_volume(name)?;
-    let (namespace, name) = (pass.key.namespace.clone(), name.to_owned());
-    site.run(move |host| base::touch(host, &name).and_then(|()| base::open(host, &namespace, &name))).await
+    let (manager, namespace, name) = (pass.context.manager_id.clone(), pass.key.namespace.clone(), name.to_owned());
+    site.run(move |host| base::touch(host, &manager, &name).and_then(|()| base::open(host, &namespace, &name))).await
 }
 
 async fn make(

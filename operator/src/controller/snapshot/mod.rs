@@ -102,7 +102,13 @@ impl Reconcile for LabSnapshot {
         check_whole(pass, &state).await?;
         let (all, with_memory) =
             (record.machines.len(), record.machines.iter().filter(|machine| machine.memory).count());
-        Ok(Settled::new("Captured", format!("holds the disks of {all} VMs, and the memory of {with_memory}")))
+        Ok(Settled::new(
+            "Captured",
+            format!(
+                "holds the disks of {all} {}, and the memory of {with_memory}",
+                if all == 1 { "VM" } else { "VMs" }
+            ),
+        ))
     }
 
     async fn clean_up(&self, pass: &Pass) -> Result<()> {

@@ -4,6 +4,8 @@
 set -eu
 
 exec 0<>/dev/virtio-ports/dev.labcluster.channel 1>&0
+# No SSH packet, so an operator that still holds the last connection gives it up now, and not after its keepalives.
+printf '%64s\n' ''
 while true; do
     if ! read -r word nonce; then
         # Reading ends at once while no operator is there, but writing blocks until one is.

@@ -125,6 +125,7 @@ else
 fi
 
 # list_images: sets `kubeadm_images`.
+# shellcheck disable=SC2034 # The scripts that source this one read it.
 list_images() {
     kubeadm_images=$(kubeadm config images list --config kubeadm.yaml 2>kubeadm.err) ||
         fail InvalidKubeadmConfig "kubeadm refuses its configuration; check the kubeadm settings. $(grep -v 'stack trace' kubeadm.err | tail -n 3)"
