@@ -22,7 +22,7 @@ demo-down: build ## Delete the demo's cluster and stop what the demo started
 test: build ## Run the unit and integration tests
 	tools=$$($(E2E) test-tools) && PATH="$$tools:$$PATH" cargo test --workspace --locked
 
-check: build ## Check formatting, lints, shell scripts and generated files
+check: build ## Check formatting, lints, shell scripts, licences and generated files
 	@hack/bootstrap.sh rustfmt clippy
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings

@@ -2119,6 +2119,26 @@ spec:
               subnet:
                 description: The nodes' subnet.
                 type: string
+              timeline:
+                description: Each `phase` on the way to being Ready for the first time, with its `startedAt` and, once it has ended, its `milliseconds`.
+                items:
+                  properties:
+                    milliseconds:
+                      description: How long it took. It is absent until the stage has ended.
+                      format: int64
+                      type: integer
+                    phase:
+                      description: The object's phase during this stage.
+                      type: string
+                    startedAt:
+                      description: When it began.
+                      format: date-time
+                      type: string
+                  required:
+                  - phase
+                  - startedAt
+                  type: object
+                type: array
               workers:
                 description: The number of nodes under `workers`, for `kubectl scale`.
                 maximum: 4294967295

@@ -439,6 +439,26 @@ spec:
               progress:
                 description: How far a download has come, such as 40%.
                 type: string
+              timeline:
+                description: Each `phase` on the way to being Ready for the first time, with its `startedAt` and, once it has ended, its `milliseconds`.
+                items:
+                  properties:
+                    milliseconds:
+                      description: How long it took. It is absent until the stage has ended.
+                      format: int64
+                      type: integer
+                    phase:
+                      description: The object's phase during this stage.
+                      type: string
+                    startedAt:
+                      description: When it began.
+                      format: date-time
+                      type: string
+                  required:
+                  - phase
+                  - startedAt
+                  type: object
+                type: array
               virtualSize:
                 description: The disk's size as a guest sees it, which is the least `disk` that a VM can have.
                 type: string

@@ -165,6 +165,26 @@ spec:
                 description: The instant that was captured.
                 format: date-time
                 type: string
+              timeline:
+                description: Each `phase` on the way to being Ready for the first time, with its `startedAt` and, once it has ended, its `milliseconds`.
+                items:
+                  properties:
+                    milliseconds:
+                      description: How long it took. It is absent until the stage has ended.
+                      format: int64
+                      type: integer
+                    phase:
+                      description: The object's phase during this stage.
+                      type: string
+                    startedAt:
+                      description: When it began.
+                      format: date-time
+                      type: string
+                  required:
+                  - phase
+                  - startedAt
+                  type: object
+                type: array
             type: object
         required:
         - spec

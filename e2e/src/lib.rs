@@ -28,6 +28,7 @@ pub mod sandbox;
 pub mod scenario;
 pub mod ssh;
 pub mod stock;
+pub mod stored;
 pub mod test_tools;
 pub mod tools;
 pub mod wait;

@@ -1,4 +1,4 @@
-//! The checks that cargo has no command for.
+//! The checks that cargo itself has no command for.
 
 use std::path::{Path, PathBuf};
 
@@ -9,6 +9,7 @@ use crate::{files, operator, repo_root, say, tools};
 
 pub fn run() -> Result<()> {
     shell_scripts()?;
+    licences()?;
     crds()?;
     for (page, text) in crate::reference::pages()? {
         ensure!(
@@ -17,6 +18,13 @@ pub fn run() -> Result<()> {
             page.display()
         );
     }
+    Ok(())
+}
+
+fn licences() -> Result<()> {
+    let deny = Cmd::new(tools::cargo_deny()?).args(["--locked", "--log-level=error", "check", "licenses", "sources"]);
+    deny.dir(repo_root()).stream()?;
+    say!("the dependencies' licences and sources pass cargo deny");
     Ok(())
 }
 

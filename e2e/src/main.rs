@@ -1,5 +1,6 @@
 //! The program behind the Makefile's targets.
 
+use lab_e2e::stored::Stored;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -72,6 +73,8 @@ enum BedCommand {
     },
     /// List the beds.
     List,
+    /// Print all that the operator has stored for a bed's stopped labs, as a fixture for later releases.
+    Save { name: String },
     /// Run a command in a bed's namespaces, from where guests can be reached.
     Exec {
         name: String,
@@ -126,6 +129,7 @@ fn bed(command: BedCommand) -> Result<()> {
         BedCommand::Env { name } => println!("{}", Bed::at(&name)?.exports()?),
         BedCommand::Down { name } => Bed::at(&name)?.down()?,
         BedCommand::List => Bed::list()?.iter().for_each(|name| println!("{name}")),
+        BedCommand::Save { name } => print!("{}", serde_yaml::to_string(&Stored::save(&Bed::at(&name)?)?)?),
         BedCommand::Exec { name, program, args } => {
             Bed::at(&name)?.libvirt().sandbox().command(program).args(args).stream()?
         }

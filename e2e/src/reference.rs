@@ -19,8 +19,8 @@ const PAGES: [(&str, &str); 6] = [
     ("labsnapshots", "snapshots.md"),
     ("labhosts", "hosts.md"),
 ];
-/// The operator's own bookkeeping, and Kubernetes' standard types.
-const UNEXPANDED: [&str; 3] = ["kubernetes", "conditions", "selector"];
+/// The operator's own bookkeeping, Kubernetes' standard types, and what its description covers.
+const UNEXPANDED: [&str; 4] = ["kubernetes", "conditions", "selector", "timeline"];
 
 /// An object's fields, each as its name and description, and where they are listed.
 struct Group {

@@ -18,6 +18,7 @@ const HELM: &str = "4.2.0";
 const KUSTOMIZE: &str = "5.8.1";
 const POWERSHELL: &str = "7.6.6";
 const SHELLCHECK: &str = "0.11.0";
+const CARGO_DENY: &str = "0.19.0";
 
 const KUBERNETES_PROGRAMS: [&str; 7] =
     ["kubeadm", "kubectl", "kubelet", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"];
@@ -92,6 +93,13 @@ pub fn shellcheck() -> Result<PathBuf> {
     }
     let prefix = cache::entry("shellcheck", &[SHELLCHECK], |dir| conda(dir, &["shellcheck"], SHELLCHECK, &[]))?;
     Ok(prefix.join("bin/shellcheck"))
+}
+
+pub fn cargo_deny() -> Result<PathBuf> {
+    let folder = format!("cargo-deny-{CARGO_DENY}-x86_64-unknown-linux-musl");
+    let url = format!("https://github.com/EmbarkStudios/cargo-deny/releases/download/{CARGO_DENY}/{folder}.tar.gz");
+    let official = |bin: &Path| extract(&url, &format!("{url}.sha256"), &format!("{folder}/cargo-deny"), bin);
+    Ok(fetch("cargo-deny", CARGO_DENY, &["cargo-deny"], official)?.join("cargo-deny"))
 }
 
 fn conda_client() -> Option<PathBuf> {

@@ -10,6 +10,7 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::get;
+use lab_api::status::Stage;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -24,6 +25,7 @@ pub struct Metrics {
     ready: AtomicBool,
     passes: Family<Labels<2>, Counter>,
     durations: Family<Labels<1>, Histogram, fn() -> Histogram>,
+    stages: Family<Labels<2>, Histogram, fn() -> Histogram>,
     objects: Family<Labels<2>, Gauge>,
     pub leader: Gauge,
     pub libvirt_up: Gauge,
@@ -36,6 +38,7 @@ impl Default for Metrics {
             ready: AtomicBool::new(false),
             passes: Family::default(),
             durations: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.01, 4.0, 7))),
+            stages: Family::new_with_constructor(|| Histogram::new(exponential_buckets(1.0, 2.0, 11))),
             objects: Family::default(),
             leader: Gauge::default(),
             libvirt_up: Gauge::default(),
@@ -43,6 +46,11 @@ impl Default for Metrics {
         let registry = &mut metrics.registry;
         registry.register("reconciles", "Passes over objects, by kind and result", metrics.passes.clone());
         registry.register("reconcile_duration_seconds", "How long a pass takes, by kind", metrics.durations.clone());
+        registry.register(
+            "stage_duration_seconds",
+            "How long a phase of a first build takes, by kind and phase",
+            metrics.stages.clone(),
+        );
         registry.register("objects", "Objects by kind and phase", metrics.objects.clone());
         registry.register("leader", "Whether this replica runs the controllers", metrics.leader.clone());
         registry.register("libvirt_up", "Whether the leader is connected to libvirt", metrics.libvirt_up.clone());
@@ -59,6 +67,11 @@ impl Metrics {
     pub fn record_pass(&self, kind: &str, result: &str, took: Duration) {
         self.passes.get_or_create(&[("kind", kind.into()), ("result", result.into())]).inc();
         self.durations.get_or_create(&[("kind", kind.into())]).observe(took.as_secs_f64());
+    }
+
+    pub fn record_stage(&self, kind: &str, stage: &Stage) {
+        let seconds = stage.milliseconds.unwrap_or_default() as f64 / 1000.0;
+        self.stages.get_or_create(&[("kind", kind.into()), ("phase", stage.phase.clone())]).observe(seconds);
     }
 
     pub fn move_object(&self, kind: &str, from: Option<&str>, to: Option<&str>) {

@@ -158,3 +158,17 @@ impl Token {
         self.value.expose_secret().split_once('.').unwrap_or_default()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn certificates_are_valid_for_a_guest_whose_clock_is_an_hour_behind() {
+        let authority = KeyPair::authority("ca").unwrap();
+        for pair in [authority.issue_admin("admin").unwrap(), authority] {
+            let (_, pem) = x509_parser::pem::parse_x509_pem(pair.public.as_bytes()).unwrap();
+            assert!(pem.parse_x509().unwrap().validity().not_before.timestamp() < crate::now() - 3600);
+        }
+    }
+}

@@ -92,7 +92,8 @@ fn containers(rootfs: &Rootfs, version: &str) -> Result<Vec<Container>> {
         component("kube-apiserver"),
         component("kube-controller-manager"),
         component("kube-scheduler"),
-        component("kube-proxy").program(rootfs, "/usr/sbin/nft"),
+        // Without that file nft lists protocols by number, and a restarted kube-proxy deletes its own rules as strangers.
+        component("kube-proxy").program(rootfs, "/usr/sbin/nft").file(rootfs.join("/etc/protocols"), "/etc/protocols"),
         go(format!("registry.k8s.io/etcd:{ETCD}-0"), tools::etcd()?, "etcd"),
         busybox(&format!("registry.k8s.io/coredns/coredns:v{COREDNS}"), &["sh", "sed"])
             .file(tools::coredns()?, "/coredns")

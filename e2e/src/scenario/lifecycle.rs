@@ -135,6 +135,14 @@ fn certificates(bed: &Bed) -> Result<()> {
         "the early date never showed"
     );
     say!("ok: a certificate with ten days left was renewed, and the status showed both dates");
+
+    let kubeconfig = || lab.management.secret("default", "dev-kubeconfig", "value");
+    let old = kubeconfig()?;
+    let overdue = "labcluster.dev/renew-after=2020-01-01T00:00:00Z";
+    lab.management.run(&["annotate", "--overwrite", "secret/dev-kubeconfig", overdue])?;
+    wait::until("a new kubeconfig", SOON, || Ok((kubeconfig()? != old).then_some(())))?;
+    lab.kubectl(&["get", "configmap", "early"])?;
+    say!("ok: a kubeconfig that was due was renewed, and works");
     Ok(())
 }
 

@@ -40,6 +40,28 @@ fn a_cluster_that_is_stalled_or_downloading_can_be_deleted() -> Result<()> {
 }
 
 #[test]
+fn a_vm_is_deleted_although_its_user_gave_it_a_libvirt_snapshot() -> Result<()> {
+    let lab = Lab::start("own-snapshot")?;
+    lab.apply(&[object(DEV, one_node(json!({})))])?;
+    let domain = status(&lab.running("LabNode/dev-cp-0")?, "domain").to_owned();
+    lab.edit(DEV, json!({"power": "Hibernated"}))?;
+    lab.resting(DEV, "Hibernated")?;
+    let definition = lab.virsh(&["dumpxml", "--inactive", &domain])?;
+    let snapshot = format!(
+        "<domainsnapshot><name>mine</name><state>shutoff</state><creationTime>1</creationTime>{definition}</domainsnapshot>"
+    );
+    lab.shared
+        .bed
+        .libvirt()
+        .virsh()
+        .args(["snapshot-create", "--redefine", &domain, "/dev/stdin"])
+        .stdin(snapshot)
+        .run()?;
+    assert!(lab.virsh(&["undefine", "--managed-save", &domain]).is_err(), "the snapshot is no obstacle");
+    lab.finish()
+}
+
+#[test]
 fn deleting_the_namespace_removes_everything_in_it() -> Result<()> {
     let lab = Lab::start("namespace")?;
     let interfaces = json!([{"name": "eth0", "network": "plain"}]);

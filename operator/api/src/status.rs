@@ -1,6 +1,6 @@
 //! What the statuses of all kinds share. They follow kstatus.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, MicroTime};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +21,21 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
+    /// Each `phase` on the way to being Ready for the first time, with its `startedAt` and, once it has ended, its `milliseconds`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub timeline: Vec<Stage>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema, Clone, Debug, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct Stage {
+    /// The object's phase during this stage.
+    pub phase: String,
+    /// When it began.
+    pub started_at: MicroTime,
+    /// How long it took. It is absent until the stage has ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub milliseconds: Option<i64>,
 }
 
 impl Summary {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use k8s_openapi::jiff::Timestamp;
 use kube::api::{Patch, PatchParams};
 use kube::runtime::controller::Action;
 use kube::{Api, ResourceExt};
@@ -13,7 +14,7 @@ use serde_json::json;
 use super::head::Head;
 use super::pass::{Pass, first_uid, is_set, seen_prefix};
 use super::report::{self, Outcome};
-use super::{Context, MANAGER, Object};
+use super::{Context, MANAGER, Object, timeline};
 use crate::halt::{Halt, Result};
 use crate::wake::Key;
 
@@ -88,10 +89,13 @@ pub async fn drive<K: Reconcile>(context: Arc<Context>, key: Key) -> kube::Resul
 
     let before = K::summary_of(&previous);
     let verdict = context.history.judge(&pass.key, outcome, before, pass.generation);
+    let mut ended_stage = None;
     if verdict.keep_status {
         status = previous.clone();
     } else {
-        report::summarize(K::summary_of_mut(&mut status), before, &verdict.outcome, pass.generation);
+        let summary = K::summary_of_mut(&mut status);
+        report::summarize(summary, before, &verdict.outcome, pass.generation);
+        ended_stage = timeline::advance(summary, before, Timestamp::now());
     }
     let after = K::summary_of(&status);
     context.metrics.record_pass(&pass.key.kind, verdict.outcome.label(), began.elapsed());
@@ -103,6 +107,7 @@ pub async fn drive<K: Reconcile>(context: Arc<Context>, key: Key) -> kube::Resul
         let patch =
             json!({"apiVersion": K::api_version(&()), "kind": K::kind(&()), "metadata": metadata, "status": status});
         api.patch_status(&pass.key.name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(patch)).await?;
+        ended_stage.inspect(|stage| context.metrics.record_stage(&pass.key.kind, stage));
         if let Some(ready) = after.condition(READY).filter(|_| report::is_news(before, after)) {
             pass.event(verdict.outcome.is_trouble(), &ready.reason, &ready.message).await;
         }

@@ -14,6 +14,7 @@ mod report;
 mod secrets;
 mod snapshot;
 mod state;
+mod timeline;
 mod upkeep;
 mod watch;
 

@@ -84,16 +84,18 @@ pub fn our_cloud_config() -> String {
     format!("#cloud-config\n{config:#}\n")
 }
 
+/// One part of a multipart message, without its boundary.
+pub(super) fn part(content_type: &str, name: &str, text: &str) -> String {
+    let encoded = crate::base64(text);
+    let lines: Vec<_> = encoded.as_bytes().chunks(76).map(String::from_utf8_lossy).collect();
+    format!(
+        "Content-Type: {content_type}; charset=\"utf-8\"\nContent-Transfer-Encoding: base64\n\
+         Content-Disposition: attachment; filename=\"{name}\"\n\n{}",
+        lines.join("\n")
+    )
+}
+
 pub fn render(theirs: Option<&UserData>) -> String {
-    let part = |content_type: &str, name: &str, text: &str| {
-        let encoded = crate::base64(text);
-        let lines: Vec<_> = encoded.as_bytes().chunks(76).map(String::from_utf8_lossy).collect();
-        format!(
-            "Content-Type: {content_type}; charset=\"utf-8\"\nContent-Transfer-Encoding: base64\n\
-             Content-Disposition: attachment; filename=\"{name}\"\n\n{}",
-            lines.join("\n")
-        )
-    };
     let mut parts = vec![
         part("text/cloud-boothook", "labcluster-boothook", include_str!("scripts/boothook.sh")),
         part("text/cloud-config", "labcluster-defaults", &our_cloud_config()),

@@ -1,5 +1,6 @@
 //! The user's user-data, and its place after setup.ps1 in one MIME message.
 
+use crate::guest::user_data::part;
 use lab_api::guest::MAX_USER_DATA;
 use lab_api::value::Invalid;
 
@@ -59,19 +60,9 @@ fn has_unnamed_script(message: &str) -> bool {
         .any(|headers| headers.contains(&format!("content-type: {SCRIPT}")) && !headers.contains("name"))
 }
 
-/// A script's file name chooses its interpreter.
-fn part(content_type: &str, name: &str, text: &str) -> String {
-    let encoded = crate::base64(text);
-    let lines: Vec<_> = encoded.as_bytes().chunks(76).map(String::from_utf8_lossy).collect();
-    format!(
-        "Content-Type: {content_type}; charset=\"utf-8\"\nContent-Transfer-Encoding: base64\n\
-         Content-Disposition: attachment; filename=\"{name}\"\n\n{}",
-        lines.join("\n")
-    )
-}
-
 /// Ours comes first: a part that asks for a reboot is the last to run, and the last part decides on a rerun.
 pub(super) fn render(theirs: Option<&str>) -> Result<String, Invalid> {
+    // A script's file name chooses its interpreter.
     let mut parts = vec![part(SCRIPT, "labcluster-setup.ps1", include_str!("setup.ps1"))];
     parts.extend(their_part(theirs.unwrap_or_default(), "userData")?);
     // No text can contain its own digest.
