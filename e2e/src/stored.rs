@@ -112,7 +112,7 @@ impl Stored {
             management
                 .cmd()
                 .args(verb)
-                .args(["--filename=-", "--output=jsonpath={.metadata.uid} "])
+                .args(["--filename=-", "--output=jsonpath={.items[*].metadata.uid}"])
                 .stdin(list.to_string())
                 .run()
         };
@@ -124,17 +124,22 @@ impl Stored {
                 !["uid", "resourceVersion", "generation", "creationTimestamp"].contains(&key.as_str())
             });
         }
-        let mut unowned = objects.clone();
-        unowned.iter_mut().for_each(|object| object["metadata"]["ownerReferences"] = Value::Null);
-        let new_uids = send(&["create"], &unowned)?;
+        // The operator can drop only fields that it has applied itself.
+        let as_operator = ["apply", "--server-side", "--field-manager=labcluster"];
+        let mut bare = objects.clone();
+        bare.iter_mut().for_each(|object| object["metadata"] = json!({"name": name(object)}));
+        let new_uids = send(&as_operator, &bare)?;
         ensure!(new_uids.split_whitespace().count() == objects.len(), "kubectl gave the UIDs {new_uids}");
         let renamed = old_uids.iter().zip(new_uids.split_whitespace());
         let mended = renamed.fold(serde_json::to_string(&objects)?, |all, (old, new)| all.replace(old, new));
         let mut objects: Vec<Value> = serde_json::from_str(&mended)?;
         send(&["replace"], &objects)?;
         let labs = &mut objects[self.secrets.len()..];
-        labs.iter_mut().for_each(|object| object["status"]["observedGeneration"] = json!(-1));
-        send(&["replace", "--subresource=status"], labs).map(drop)
+        for object in labs.iter_mut() {
+            object["metadata"] = json!({"name": name(object)});
+            object["status"]["observedGeneration"] = json!(-1);
+        }
+        send(&[&as_operator[..], &["--subresource=status"]].concat(), labs).map(drop)
     }
 }
 

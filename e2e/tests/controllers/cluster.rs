@@ -112,6 +112,7 @@ fn settled(lab: &Lab) -> Result<Value> {
     lab.running(DEV)?;
     let lasting = |(id, mut object): (String, Value)| {
         object["status"]["conditions"].take();
+        object["status"]["timeline"].take();
         (id, json!([object["metadata"]["uid"], object["metadata"]["generation"], object["status"]]))
     };
     let objects: Value = lab.objects().into_iter().map(lasting).collect();

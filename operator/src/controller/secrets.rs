@@ -1,7 +1,7 @@
 //! Secrets: ours, which carry our label, and users', which are read and never replaced or deleted.
 //!
-//! Ours have no owner reference. After a backup is restored such a reference is stale, and the garbage collector would
-//! take the keys.
+//! Ours have no owner reference, unless they are disposable. After a backup is restored such a reference is stale, and the
+//! garbage collector would take the keys.
 
 use std::collections::BTreeMap;
 
@@ -43,6 +43,8 @@ pub struct Content {
     pub data: Files,
     pub labels: BTreeMap<String, String>,
     pub annotations: BTreeMap<String, String>,
+    /// The garbage collector may take it with the object of this pass.
+    pub is_disposable: bool,
 }
 
 impl Content {
@@ -93,6 +95,9 @@ impl<'a> Secrets<'a> {
         secret.labels_mut().extend(labels);
         if !content.annotations.is_empty() {
             secret.annotations_mut().extend(content.annotations);
+        }
+        if content.is_disposable {
+            secret.metadata.owner_references = Some(vec![self.pass.as_owner.clone()]);
         }
         let params = PostParams { field_manager: Some(MANAGER.into()), ..Default::default() };
         Ok(match existing {

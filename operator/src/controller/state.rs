@@ -35,6 +35,8 @@ pub trait Stored: Serialize + DeserializeOwned {
 
 pub struct State<T> {
     pub data: T,
+    /// Its Secret need not outlive a restored backup.
+    pub is_disposable: bool,
     /// The name of the object that it belongs to.
     object: String,
     header: Header,
@@ -53,7 +55,7 @@ impl<T: Stored> State<T> {
 
     pub fn with_id(pass: &Pass, object: &str, id: String, data: T) -> Self {
         let header = Header { version: FORMAT_VERSION, id, manager: pass.context.manager_id.clone() };
-        Self { data, object: object.into(), header, secret: None }
+        Self { data, is_disposable: false, object: object.into(), header, secret: None }
     }
 
     pub async fn load(pass: &Pass) -> Result<Option<Self>> {
@@ -65,7 +67,7 @@ impl<T: Stored> State<T> {
         let Some(secret) = pass.secrets().get(&name).await? else { return Ok(None) };
         let (header, data) = parse(&text_of(&secret, KEY).unwrap_or_default())
             .map_err(|problem| Halt::stalled("StateUnreadable", format!("the Secret {name} {problem}")))?;
-        Ok(Some(Self { data, object: object.into(), header, secret: Some(secret) }))
+        Ok(Some(Self { data, is_disposable: false, object: object.into(), header, secret: Some(secret) }))
     }
 
     /// Like `load`, but refuses state that another management cluster wrote, as in a restored backup.
@@ -125,10 +127,8 @@ impl<T: Stored> State<T> {
     pub async fn save(&mut self, pass: &Pass) -> Result<()> {
         let text = serde_json::to_string(&Document { header: &self.header, data: &self.data })
             .map_err(|error| Halt::failed("StateUnreadable", error))?;
-        let saved = pass
-            .secrets()
-            .write(&T::secret_name(&self.object), self.secret.as_ref(), Content::of([(KEY, &text)]))
-            .await?;
+        let content = Content { is_disposable: self.is_disposable, ..Content::of([(KEY, &text)]) };
+        let saved = pass.secrets().write(&T::secret_name(&self.object), self.secret.as_ref(), content).await?;
         self.secret = Some(saved);
         Ok(())
     }

@@ -66,6 +66,8 @@ impl Reconcile for LabImage {
         site.admit(&pass.key.namespace)?;
         let mut state =
             State::<Resolved>::load(pass).await?.map_or_else(|| State::new(pass, Resolved::default()), Ok)?;
+        // From a backup, such an image is collected at once, and a Secret that came back after it would stay for ever.
+        state.is_disposable = reference::is_automatic(self);
         let spec = crate::pki::fingerprint([serde_json::json!(self.spec).to_string()]);
         if state.data.spec != spec {
             state.data = Resolved { spec, ..Resolved::default() };

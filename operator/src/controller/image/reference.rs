@@ -18,6 +18,10 @@ use crate::pki::fingerprint;
 /// On the LabImages that the operator makes for catalogue names.
 const AUTOMATIC_LABEL: &str = "labcluster.dev/automatic";
 
+pub fn is_automatic(image: &LabImage) -> bool {
+    image.labels().contains_key(AUTOMATIC_LABEL)
+}
+
 pub struct Image {
     pub base: Base,
     pub kubernetes_version: Option<KubernetesVersion>,
