@@ -11,6 +11,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::stream::UntilEnded;
 use crate::pki::{self, SshKey};
 
 const ACCOUNT: &str = "labcluster";
@@ -19,6 +20,8 @@ const MAX_OUTPUT: usize = 256 * 1024;
 const MAX_STALE_BYTES: usize = 8 << 20;
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(90);
 pub const COMMAND_TIMEOUT: Duration = Duration::from_secs(90);
+
+pub type Stream = UntilEnded<ChannelStream<client::Msg>>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -138,12 +141,12 @@ impl Session {
     }
 
     /// The standard input and output of `command`, which runs in root's bash.
-    pub async fn stream(&self, command: &str) -> Result<ChannelStream<client::Msg>, Error> {
+    pub async fn stream(&self, command: &str) -> Result<Stream, Error> {
         let open = async {
             let channel = self.handle.channel_open_session().await?;
             channel.exec(true, command).await.map(|()| channel.into_stream())
         };
-        Ok(timeout(COMMAND_TIMEOUT, open).await??)
+        Ok(UntilEnded::new(timeout(COMMAND_TIMEOUT, open).await??, &self.ended))
     }
 
     /// The time is read only once the guest is ready for it, because starting a shell can take seconds.
@@ -161,9 +164,9 @@ impl Session {
     }
 
     /// A TCP connection to a port on the guest's loopback address.
-    pub async fn forward(&self, port: u16) -> Result<ChannelStream<client::Msg>, Error> {
+    pub async fn forward(&self, port: u16) -> Result<Stream, Error> {
         let open = self.handle.channel_open_direct_tcpip("127.0.0.1", port.into(), "127.0.0.1", 0);
-        Ok(timeout(COMMAND_TIMEOUT, open).await??.into_stream())
+        Ok(UntilEnded::new(timeout(COMMAND_TIMEOUT, open).await??.into_stream(), &self.ended))
     }
 }
 

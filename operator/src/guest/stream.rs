@@ -1,0 +1,68 @@
+//! A stream within a session. russh can leave one waiting for ever if it was opened just as the connection ended.
+
+use std::io::{ErrorKind, Result};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
+
+pub struct UntilEnded<S> {
+    stream: S,
+    /// One each for reading and writing, which different tasks may wait for.
+    ended: [Ending; 2],
+}
+
+type Ending = Pin<Box<WaitForCancellationFutureOwned>>;
+
+impl<S> UntilEnded<S> {
+    pub fn new(stream: S, ended: &CancellationToken) -> Self {
+        Self { stream, ended: std::array::from_fn(|_| Box::pin(ended.clone().cancelled_owned())) }
+    }
+}
+
+/// What has arrived already is still delivered.
+fn or_broken<T>(poll: Poll<Result<T>>, ended: &mut Ending, context: &mut Context) -> Poll<Result<T>> {
+    match poll {
+        Poll::Pending => ended.as_mut().poll(context).map(|()| Err(ErrorKind::ConnectionReset.into())),
+        ready => ready,
+    }
+}
+
+impl<S: AsyncRead + Unpin> AsyncRead for UntilEnded<S> {
+    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<Result<()>> {
+        or_broken(Pin::new(&mut self.stream).poll_read(context, buffer), &mut self.ended[0], context)
+    }
+}
+
+impl<S: AsyncWrite + Unpin> AsyncWrite for UntilEnded<S> {
+    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<Result<usize>> {
+        or_broken(Pin::new(&mut self.stream).poll_write(context, bytes), &mut self.ended[1], context)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Result<()>> {
+        or_broken(Pin::new(&mut self.stream).poll_flush(context), &mut self.ended[1], context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Result<()>> {
+        or_broken(Pin::new(&mut self.stream).poll_shutdown(context), &mut self.ended[1], context)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_silent_stream_gives_what_it_has_and_breaks_with_its_session() {
+        let ((ours, mut guest), ended) = (tokio::io::duplex(1), CancellationToken::new());
+        let mut stream = UntilEnded::new(ours, &ended);
+        guest.write_u8(7).await.unwrap();
+        ended.cancel();
+        assert_eq!(stream.read_u8().await.unwrap(), 7);
+        assert_eq!(stream.read_u8().await.unwrap_err().kind(), ErrorKind::ConnectionReset);
+        assert_eq!(stream.write_all(b"more than fits").await.unwrap_err().kind(), ErrorKind::ConnectionReset);
+    }
+}
