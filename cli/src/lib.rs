@@ -9,6 +9,7 @@ mod gateway;
 mod import;
 mod orphans;
 mod output;
+mod routes;
 mod session;
 mod upload;
 mod view;

@@ -82,6 +82,10 @@ fn check_entry(entry: &Entry) -> Result<(), String> {
     {
         return Err(": needs amd64 or arm64, each with a url and either sha256 or checksums".into());
     }
+    let is_digest = |text: &str| text.len() == 64 && text.chars().all(|c| c.is_ascii_hexdigit());
+    if !downloads.iter().filter_map(|download| download.sha256.as_deref()).all(is_digest) {
+        return Err(": sha256 must be 64 hexadecimal digits, as sha256sum prints them".into());
+    }
     Ok(())
 }
 
@@ -91,7 +95,8 @@ mod tests {
 
     #[test]
     fn entries_add_to_the_built_in_catalogue() {
-        let config = Config::parse("catalogue:\r\n  mine: {amd64: {url: 'https://h/x', sha256: ab}}\r\n").unwrap();
+        let text = "catalogue:\r\n  mine: {amd64: {url: 'https://h/x', sha256: SUM}}\r\n";
+        let config = Config::parse(&text.replace("SUM", &"ab".repeat(32))).unwrap();
         assert!(config.catalogue.contains_key("mine") && config.catalogue.contains_key(&config.default_image));
         assert!(Config::parse("# nothing yet\n").is_ok());
     }
@@ -102,6 +107,7 @@ mod tests {
             ("mirrors: {package: 'https://h'}", "mirrors.package"),
             ("defaultKubernetesVersion: 1.30", "defaultKubernetesVersion"),
             ("catalogue: {mine: {amd64: {url: 'https://h/x'}}}", "catalogue.mine"),
+            ("catalogue: {mine: {amd64: {url: 'https://h/x', sha256: ab}}}", "catalogue.mine: sha256"),
             ("reservedCIDRs: [10.0.0]", "reservedCIDRs"),
         ] {
             let message = Config::parse(text).unwrap_err();

@@ -54,7 +54,7 @@ pub fn failure(url: &str, cause: impl std::fmt::Display) -> Halt {
     Halt::stalled("DownloadFailed", format!("cannot download {}: {cause}. It will be tried again", shown(url)))
 }
 
-/// Refuses at once what `open` would refuse before connecting.
+/// Refuses at once what `request` would refuse before connecting.
 pub fn check(config: &Config, url: &str, origin: Origin) -> Result<Url> {
     let url =
         Url::parse(url).map_err(|error| Halt::stalled("InvalidSpec", format!("the URL is malformed: {error}")))?;

@@ -72,6 +72,14 @@ impl Halt {
         Self { may_be_brief: true, ..self }
     }
 
+    /// Lets a pass go on after a wait or a stall, but not after a failed call, which leaves unknown what is true.
+    pub fn unless_failed<T>(result: Result<T>) -> Result<Result<T>> {
+        match result {
+            Err(halt) if halt.class == Class::Failed => Err(halt),
+            result => Ok(result),
+        }
+    }
+
     /// Says what the message is about.
     pub fn about(self, subject: impl std::fmt::Display) -> Self {
         Self { message: format!("{subject}: {}", self.message), ..self }

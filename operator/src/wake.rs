@@ -58,16 +58,9 @@ impl Waker {
         readers.iter().flatten().for_each(|reader| self.wake(reader));
     }
 
-    pub fn changed_soon(self: &std::sync::Arc<Self>, object: Key) {
-        let waker = self.clone();
-        tokio::spawn(async move {
-            tokio::time::sleep(std::time::Duration::from_secs(2)).await;
-            waker.changed(&object);
-        });
-    }
-
-    pub fn note_generation(&self, object: Key, generation: i64) {
-        lock(&self.generations).insert(object, generation);
+    /// Gives whether the generation is new.
+    pub fn note_generation(&self, object: Key, generation: i64) -> bool {
+        lock(&self.generations).insert(object, generation) != Some(generation)
     }
 
     /// Returns once the object's spec has been edited, so that a long wait can make way for that.

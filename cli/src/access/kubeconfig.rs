@@ -146,7 +146,7 @@ fn is_on_link(document: &Value) -> bool {
     let server =
         document["clusters"][0]["cluster"]["server"].as_str().and_then(|server| server.parse::<http::Uri>().ok());
     match server.and_then(|server| server.host()?.parse::<std::net::Ipv4Addr>().ok()) {
-        Some(address) => crate::doctor::local_routes().iter().any(|(_, range)| range.contains(&address)),
+        Some(address) => crate::routes::routes("/".as_ref()).iter().any(|(_, range)| range.contains(&address)),
         // The name of a load balancer.
         None => true,
     }

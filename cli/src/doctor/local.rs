@@ -1,6 +1,5 @@
 //! What only the host itself can tell. These checks read files that anyone may, and change nothing.
 
-use std::net::Ipv4Addr;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -9,6 +8,7 @@ use kube::ResourceExt;
 use lab_api::LabNetwork;
 
 use super::Finding;
+use crate::routes::routes;
 
 fn read(root: &Path, file: &str) -> String {
     std::fs::read_to_string(root.join(file)).unwrap_or_default()
@@ -18,21 +18,6 @@ fn read(root: &Path, file: &str) -> String {
 fn setting(text: &str, name: &str) -> Option<String> {
     let mut pairs = text.lines().rev().filter_map(|line| line.split_once('='));
     pairs.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim().trim_matches(['"', '\'']).into())
-}
-
-fn routes(root: &Path) -> Vec<(String, Ipv4Net)> {
-    let route = |line: &str| {
-        let fields: Vec<&str> = line.split_whitespace().collect();
-        let address = |at: usize| Some(Ipv4Addr::from(u32::from_str_radix(fields.get(at)?, 16).ok()?.to_ne_bytes()));
-        Some(((*fields.first()?).to_owned(), Ipv4Net::with_netmask(address(1)?, address(7)?).ok()?))
-    };
-    // A VPN's two halves of the internet are default routes too.
-    read(root, "proc/net/route").lines().filter_map(route).filter(|(_, range)| range.prefix_len() > 1).collect()
-}
-
-/// This machine's routes but for the default one, each with its interface.
-pub fn local_routes() -> Vec<(String, Ipv4Net)> {
-    routes(Path::new("/"))
 }
 
 pub fn check(root: &Path, networks: &[LabNetwork]) -> Vec<Finding> {

@@ -11,7 +11,7 @@ use kube::{Api, ResourceExt};
 use lab_api::status::{HasSummary, READY};
 use lab_api::value::{GIB, Size};
 use lab_api::{LabHost, LabNetwork};
-pub use local::local_routes;
+
 use serde::Serialize;
 
 use crate::session::{Options, Session, explain};

@@ -66,7 +66,7 @@ async fn events(session: &Session, labs: &Labs) -> Result<String> {
     yaml(events.iter().map(brief).collect())
 }
 
-/// Where user-data comes from a Secret, what it prints may be secret too.
+/// cloud-init's logs are left out where there is user-data, since what that prints may be secret.
 async fn logs(session: &Session, node: &LabNode) -> Result<String> {
     let text = gateway::fetch(
         session,

@@ -50,6 +50,9 @@ fn clock(time: Duration) -> String {
     format!("{}:{:02}", time.as_secs() / 60, time.as_secs() % 60)
 }
 
+/// The phase of a stage that is under way. By itself it is not worth a line of a log.
+const WORKING: &str = "Working";
+
 fn stage_rows(cluster: &LabCluster, whole: State) -> Vec<Row> {
     let summary = cluster.summary().filter(|summary| summary.observed_generation == cluster.metadata.generation);
     let stages =
@@ -62,7 +65,7 @@ fn stage_rows(cluster: &LabCluster, whole: State) -> Vec<Row> {
             Some(open) if whole == State::Resting => (State::Resting, "", open.message.as_str()),
             // The node's own row tells the rest.
             Some(open) if !is_later(&open.reason) => {
-                (State::Working, "Working", if open.message.starts_with("LabNode ") { "" } else { &open.message })
+                (State::Working, WORKING, if open.message.starts_with("LabNode ") { "" } else { &open.message })
             }
             _ => (State::Waiting, "", ""),
         };
@@ -131,7 +134,7 @@ impl Screen {
                 .cloned()
                 .collect::<Vec<_>>()
                 .join(": ");
-            if self.terminal.is_none() && *said != says && !["", "Working"].contains(&says.as_str()) {
+            if self.terminal.is_none() && *said != says && !["", WORKING].contains(&says.as_str()) {
                 output::line(format_args!("[{:>5}] {} {}", clock(now), row.name, printable(&says)))?;
             }
             *said = says;
@@ -168,7 +171,7 @@ impl Waiting {
         loop {
             let labs = match Labs::read(session).await {
                 Ok(labs) => labs.only(kind, name),
-                Err(_) if screen.drawn + screen.seen.len() > 0 && last_read.elapsed() < OUTAGE_PATIENCE => {
+                Err(_) if first_uid.is_some() && last_read.elapsed() < OUTAGE_PATIENCE => {
                     tokio::time::sleep(POLL).await;
                     continue;
                 }

@@ -54,8 +54,8 @@ pub trait Reconcile: Object + HasSummary {
 }
 
 pub async fn drive<K: Reconcile>(context: Arc<Context>, key: Key) -> kube::Result<Action> {
-    let _place = context.running_passes.take(format!("{} {}", key.kind, key.namespace)).await;
     let _turn = context.passes.take(format!("{key:?}")).await;
+    let _place = context.running_passes.take(format!("{} {}", key.kind, key.namespace)).await;
     let (began, api) = (Instant::now(), context.api::<K>(Some(&key.namespace)));
     let object = match api.get_opt(&key.name).await {
         Ok(Some(object)) => object,
@@ -107,6 +107,7 @@ pub async fn drive<K: Reconcile>(context: Arc<Context>, key: Key) -> kube::Resul
         let patch =
             json!({"apiVersion": K::api_version(&()), "kind": K::kind(&()), "metadata": metadata, "status": status});
         api.patch_status(&pass.key.name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(patch)).await?;
+        pass.announce();
         ended_stage.inspect(|stage| context.metrics.record_stage(&pass.key.kind, stage));
         if let Some(ready) = after.condition(READY).filter(|_| report::is_news(before, after)) {
             pass.event(verdict.outcome.is_trouble(), &ready.reason, &ready.message).await;

@@ -94,6 +94,8 @@ pub struct Context {
     passes: Turns,
     /// By kind and namespace, so that labs that wait for a sick guest or host leave room for others, and always for other tenants.
     running_passes: Turns<32>,
+    /// By host. A VM that is being made holds a thread, its seed and a connection, and libvirt gets no faster with more.
+    starts: Turns<12>,
     /// By save file, which only one VM at a time can load.
     save_files: Turns,
     /// By namespace.
@@ -135,6 +137,7 @@ impl Context {
             allocations: Default::default(),
             passes: Default::default(),
             running_passes: Default::default(),
+            starts: Default::default(),
             save_files: Default::default(),
             uploads: Default::default(),
             sessions,

@@ -33,6 +33,7 @@ pub struct Pass {
     pub may_take_over: bool,
     reference: ObjectReference,
     next_pass: Mutex<Option<Duration>>,
+    announcements: Mutex<Vec<Key>>,
     is_moving_memory: AtomicBool,
 }
 
@@ -62,6 +63,7 @@ impl Pass {
             may_take_over: is_set(object, TAKEOVER_ANNOTATION),
             reference: object.object_ref(&()),
             next_pass: Mutex::default(),
+            announcements: Mutex::default(),
             is_moving_memory: AtomicBool::new(false),
             key,
         }
@@ -75,6 +77,15 @@ impl Pass {
 
     pub fn next_pass(&self, usual: Duration) -> Duration {
         crate::lock(&self.next_pass).map_or(usual, |next| next.min(usual))
+    }
+
+    /// Wakes the readers of `topic` once this pass's status is written, which is where they look.
+    pub fn announce_with_status(&self, topic: Key) {
+        crate::lock(&self.announcements).push(topic);
+    }
+
+    pub fn announce(&self) {
+        crate::lock(&self.announcements).iter().for_each(|topic| self.context.waker.changed(topic));
     }
 
     /// Lifts the pass's time limit: saving and loading memory takes as long as the host's disks need.

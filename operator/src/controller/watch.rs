@@ -16,12 +16,32 @@ use tokio_util::sync::CancellationToken;
 
 use super::driver::{self, Reconcile};
 use super::head::Head;
-use super::{Context, Object, gateway, secrets};
+use super::{Context, Object, Scope, gateway, secrets};
 use crate::halt::{describe, root_cause};
 use crate::wake::Key;
 
 fn key_of<K: Object>(object: &Head<K>) -> Key {
     Key::of::<K>(&object.namespace().unwrap_or_default(), &object.name_any())
+}
+
+/// Tells the rest of the operator of a change.
+fn spread<K: Reconcile>(context: &Arc<Context>, event: &Event<Head<K>>) {
+    match event {
+        Event::Apply(object) | Event::InitApply(object) => {
+            let key = key_of(object);
+            let is_edited = context.waker.note_generation(key.clone(), object.metadata.generation.unwrap_or_default());
+            // All that is on a host reads its LabHost, and none of it the status.
+            if is_edited || K::Scope::IS_NAMESPACED || matches!(event, Event::InitApply(_)) {
+                context.waker.changed(&key);
+            }
+            gateway::notice::<K>(context, key, object.annotations());
+        }
+        Event::Delete(object) => {
+            context.forget(&key_of(object));
+            context.waker.changed(&key_of(object));
+        }
+        Event::Init | Event::InitDone => {}
+    }
 }
 
 pub async fn control<K: Reconcile>(context: Arc<Context>, scope: Option<String>, stop: CancellationToken) {
@@ -32,20 +52,7 @@ pub async fn control<K: Reconcile>(context: Arc<Context>, scope: Option<String>,
         .default_backoff()
         .inspect_err(move |error| tracing::warn!(kind = %warn_kind, error = root_cause(error), "cannot watch; are the CRDs installed?"))
         .reflect(writer)
-        .inspect_ok(move |event| {
-            if let Event::Apply(object) = event {
-notify.waker.note_generation(key_of(object), object.metadata.generation.unwrap_or_default());
-}
-if let Event::Delete(object) = event {
-                notify.forget(&key_of(object));
-            }
-            if let Event::Apply(object) | Event::InitApply(object) | Event::Delete(object) = event {
-                notify.waker.changed(&key_of(object));
-}
-if let Event::Apply(object) | Event::InitApply(object) = event {
-gateway::notice::<K>(&notify, key_of(object), object.annotations());
-}
-        })
+        .inspect_ok(move |event| spread(&notify, event))
         .applied_objects();
     let woken = context.waker.subscribe(&kind, scope.as_deref()).map(|key| match key.namespace.as_str() {
         "" => ObjectRef::new(&key.name),

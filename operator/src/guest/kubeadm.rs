@@ -15,12 +15,12 @@ use super::step::Files;
 use super::{patience, windows};
 use crate::pki::{ClusterKeys, Token};
 use crate::plan::cluster::{Chosen, Pool, Wanted};
+use crate::plan::fork::FORK_DOMAIN;
+use crate::plan::members::API_PORT;
 use crate::plan::roster::Member;
-use crate::workload::kubeconfig::FORK_DOMAIN;
 
-const API_VERSION: &str = "kubeadm.k8s.io/v1beta4";
+pub(super) const API_VERSION: &str = "kubeadm.k8s.io/v1beta4";
 const PATCHES: &str = "patches";
-pub const API_PORT: u16 = 6443;
 
 /// Keys of a bootstrap Secret that are not files for the guest.
 pub const ACTION: &str = "action";
@@ -61,10 +61,24 @@ fn without_nulls(value: Value) -> Value {
 }
 
 /// The user's flags win over ours.
-fn arguments(ours: &[(&str, String)], theirs: &Arguments) -> Value {
+pub(super) fn arguments(ours: &[(&str, String)], theirs: &Arguments) -> Value {
     let mut all: Arguments = ours.iter().map(|(name, value)| (name.to_string(), value.clone())).collect();
     all.extend(theirs.iter().map(|(name, value)| (name.trim_start_matches('-').into(), value.clone())));
     all.into_iter().map(|(name, value)| json!({"name": name, "value": value})).collect()
+}
+
+/// The node trusts exactly this CA, so it need not wait for a signed `cluster-info`.
+pub(super) fn discovery(endpoint: &str, ca_pem: &str) -> Vec<u8> {
+    let cluster = json!({"server": format!("https://{endpoint}"), "certificate-authority-data": crate::base64(ca_pem)});
+    let kubeconfig = json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "lab", "cluster": cluster}],
+        "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "anonymous"}}],
+        "users": [{"name": "anonymous", "user": {}}],
+        "current-context": "lab",
+    });
+    kubeconfig.to_string().into()
 }
 
 fn documents(documents: &[Value]) -> Vec<u8> {
@@ -74,6 +88,8 @@ fn documents(documents: &[Value]) -> Vec<u8> {
 /// Under emulation, kubeadm's probes take a good part of the CPU, and then kill what they have slowed down.
 fn patches(version: KubernetesVersion, emulated: bool) -> Files {
     let patient = json!({"periodSeconds": 30, "timeoutSeconds": 30, "failureThreshold": 20});
+    // As for the kubelet, in system.sh.
+    let one_thread = json!([{"name": "GOMAXPROCS", "value": "1"}, {"name": "GODEBUG", "value": "asyncpreemptoff=1"}]);
     // The scheduler has had a readiness probe since 1.32.
     let components = [
         ("etcd", true),
@@ -82,7 +98,7 @@ fn patches(version: KubernetesVersion, emulated: bool) -> Files {
         ("kube-scheduler", version.minor >= 32),
     ];
     let patch = |(name, has_readiness): (&str, bool)| {
-        let mut container = json!({"name": name, "livenessProbe": patient});
+        let mut container = json!({"name": name, "livenessProbe": patient, "env": one_thread});
         if has_readiness {
             container["readinessProbe"] = patient.clone();
         }
@@ -193,20 +209,7 @@ impl Bootstrap<'_> {
         })
     }
 
-    /// The node trusts exactly this CA, so it need not wait for a signed `cluster-info`.
     fn linux_join(&self, token: &Token) -> Files {
-        let ca = &self.keys.ca.public;
-        let discovery = json!({
-            "apiVersion": "v1",
-            "kind": "Config",
-            "clusters": [{"name": "lab", "cluster": {
-                "server": format!("https://{}", self.chosen.endpoint),
-                "certificate-authority-data": crate::base64(ca),
-            }}],
-            "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "anonymous"}}],
-            "users": [{"name": "anonymous", "user": {}}],
-            "current-context": "lab",
-        });
         let mut join = json!({
             "apiVersion": API_VERSION,
             "kind": "JoinConfiguration",
@@ -220,10 +223,11 @@ impl Bootstrap<'_> {
                 json!({"localAPIEndpoint": {"advertiseAddress": self.address, "bindPort": API_PORT}});
             join["patches"] = json!(self.emulated.then(|| json!({"directory": PATCHES})));
             files = self.control_plane_files();
+            files.insert("endpoint".into(), self.chosen.endpoint.to_string().into());
         }
         files.extend([
             ("kubeadm.yaml".into(), documents(&[without_nulls(join)])),
-            ("discovery.conf".into(), discovery.to_string().into()),
+            ("discovery.conf".into(), discovery(&self.chosen.endpoint.to_string(), &self.keys.ca.public)),
         ]);
         files
     }

@@ -8,7 +8,7 @@ pub mod seed;
 pub mod session;
 pub mod sessions;
 pub mod step;
-mod stream;
+pub mod stream;
 pub mod user_data;
 pub mod windows;
 mod yaml;

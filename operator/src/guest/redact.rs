@@ -9,6 +9,8 @@ const MAX_LINE_CHARS: usize = 400;
 
 static SECRETS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     [
+        // First, because a colour code beside a secret would hide it from the rest.
+        (r"\x1b\[[0-9;?]*[A-Za-z]", ""),
         (r"(?s)-----BEGIN [A-Z ]+-----.*?(-----END [A-Z ]+-----|\z)", "[removed]"),
         // The output is a tail, so a key may have lost its first line.
         (r"(?m)(^[A-Za-z0-9+/=]+\r?\n)+-----END [A-Z ]+-----", "[removed]"),
@@ -17,7 +19,6 @@ static SECRETS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         (r"[A-Za-z0-9+]{48,}[A-Za-z0-9+/]*=*|LS0tLS1[A-Za-z0-9+/]+=*", "[removed]"),
         (r"://[^/\s]+@", "://[removed]@"),
         (r#"(?i)((?:password|passwd|secret|token|api[-_]?key)["']?\s?[=:]\s?)\S+"#, "${1}[removed]"),
-        (r"\x1b\[[0-9;?]*[A-Za-z]", ""),
     ]
     .into_iter()
     .filter_map(|(pattern, replacement)| Some((Regex::new(pattern).ok()?, replacement)))
@@ -49,6 +50,7 @@ mod tests {
             ("Bearer eyJhbGciOi.eyJzdWIi.c2ln failed", "c2ln"),
             ("client-key-data: LS0tLS1CRUdJTi/BQUklW failed", "BQUklW"),
             ("proxy http://me:hunter2@proxy:3128 failed", "hunter2"),
+            ("\x1b[1mabcdef.0123456789abcdef failed", "0123456789abcdef"),
             ("PASSWORD=hunter2 failed", "hunter2"),
             ("\x1b[31m\0failed", "[31m"),
         ] {

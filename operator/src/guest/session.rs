@@ -110,6 +110,7 @@ impl Session {
 
     /// Runs `command` in root's bash, and gives its standard output if it succeeds.
     pub async fn run(&self, command: &str, input: &[u8], limit: Duration) -> Result<Vec<u8>, Error> {
+        let closed = || Error::Guest("the channel closed during a command".into());
         let exchange = async {
             let mut channel = self.handle.channel_open_session().await?;
             channel.exec(true, command).await?;
@@ -134,10 +135,11 @@ impl Session {
             match exit {
                 Some(0) => Ok(output),
                 Some(code) => Err(Error::Guest(format!("a command in the guest exited with {code}: {errors}"))),
-                None => Err(Error::Guest("the channel closed during a command".into())),
+                None => Err(closed()),
             }
         };
-        timeout(limit, exchange).await?
+        // russh can leave a channel waiting for ever if it was opened just as the connection ended.
+        timeout(limit, self.ended.run_until_cancelled(exchange)).await?.unwrap_or_else(|| Err(closed()))
     }
 
     /// The standard input and output of `command`, which runs in root's bash.

@@ -86,7 +86,7 @@ pub fn parse_report(output: &[u8]) -> Report {
 }
 
 /// Lines that are not records are skipped: a user's shell profile may print anything.
-pub fn parse_records(output: &[u8]) -> Records {
+fn parse_records(output: &[u8]) -> Records {
     String::from_utf8_lossy(output).lines().filter_map(parse_record).collect()
 }
 

@@ -1,12 +1,36 @@
-//! A stream within a session. russh can leave one waiting for ever if it was opened just as the connection ended.
+//! Streams within a session.
 
 use std::io::{ErrorKind, Result};
 use std::pin::Pin;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 
+/// All of a VM's connections share one SSH stream, so a client that stops reading would hold up the others.
+const STUCK_CLIENT: Duration = Duration::from_secs(15);
+
+/// Copies both ways until either end closes, or the client stops reading.
+pub async fn pump(client: impl AsyncRead + AsyncWrite, server: impl AsyncRead + AsyncWrite) -> Result<()> {
+    let (mut from_client, mut to_client) = tokio::io::split(client);
+    let (mut from_server, mut to_server) = tokio::io::split(server);
+    let answers = async {
+        let mut buffer = vec![0; 32 * 1024];
+        loop {
+            match from_server.read(&mut buffer).await? {
+                0 => return Ok(()),
+                count => tokio::time::timeout(STUCK_CLIENT, to_client.write_all(&buffer[..count])).await??,
+            }
+        }
+    };
+    tokio::select! {
+        ended = answers => ended,
+        ended = tokio::io::copy(&mut from_client, &mut to_server) => ended.map(drop),
+    }
+}
+
+/// russh can leave a stream waiting for ever if it was opened just as the connection ended.
 pub struct UntilEnded<S> {
     stream: S,
     /// One each for reading and writing, which different tasks may wait for.
@@ -51,7 +75,6 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for UntilEnded<S> {
 
 #[cfg(test)]
 mod tests {
-    use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
     use super::*;
 

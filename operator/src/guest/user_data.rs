@@ -104,8 +104,12 @@ pub fn render(theirs: Option<&UserData>) -> String {
         UserData::Part { content_type, text } => part(content_type, "user-data", text),
         UserData::Message(message) => message.clone(),
     }));
+    multipart(&parts)
+}
+
+pub(super) fn multipart(parts: &[String]) -> String {
     // No text can contain its own digest.
-    let boundary = format!("labcluster-{}", crate::pki::fingerprint(&parts));
+    let boundary = format!("labcluster-{}", crate::pki::fingerprint(parts));
     let body: String = parts.iter().map(|part| format!("--{boundary}\n{part}\n")).collect();
     format!("Content-Type: multipart/mixed; boundary=\"{boundary}\"\nMIME-Version: 1.0\n\n{body}--{boundary}--\n")
 }

@@ -9,8 +9,9 @@ use virt::sys;
 use super::error::{Outcome, without_nul};
 use super::layers::{file_name, first_layer, stem_of};
 use super::owner::{Metadata, XML_NAMESPACE};
-use super::xml::domain::{Disk, Machine, Nic, Wire};
+use super::xml::domain::{Disk, Machine, Nic};
 use super::{Error, Host, Owner, Result, xml};
+use crate::plan::links::Wire;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Power {
@@ -28,6 +29,8 @@ pub struct DomainInfo {
     pub hibernated: bool,
     pub emulated: bool,
     pub nics: Vec<Nic>,
+    /// The libvirt networks that it is on now, each with the id of its port there.
+    pub ports: Vec<(String, String)>,
     /// What it has at its next start.
     pub defined: Shape,
     /// What it has now, if it runs.
@@ -118,6 +121,10 @@ impl Described {
         Shape { cpus: self.vcpu.value as u32, memory: self.memory.value * 1024, disks: disks.collect() }
     }
 
+    fn ports(&self) -> impl Iterator<Item = (String, String)> {
+        self.devices.interface.iter().filter_map(|nic| nic.source.network.clone().zip(nic.source.port_id.clone()))
+    }
+
     pub fn nics(&self) -> Vec<Nic> {
         let nic = |nic: &Device| Nic {
             wire: nic.source.network.clone().map_or_else(|| Wire::Bridge(nic.source.bridge.clone()), Wire::Network),
@@ -179,6 +186,7 @@ impl Host {
             hibernated: power == Power::Off && domain.has_managed_save(0).to("look for saved memory")?,
             emulated: described.kind != "kvm",
             nics: described.nics(),
+            ports: live.iter().flat_map(Described::ports).collect(),
             defined: described.shape(),
             live: live.as_ref().map(Described::shape),
             graphics: console.map(|console| format!("{}://127.0.0.1:{}", console.kind, console.port)),
@@ -186,14 +194,12 @@ impl Host {
     }
 
     /// A libvirt network that was stopped under a running VM, which is cut off from it ever since.
-    pub fn lost_network(&self, owner: &Owner) -> Result<Option<String>> {
-        let Some((domain, _)) = self.owned_domain(owner)? else { return Ok(None) };
-        for Device { source, .. } in describe_as(&domain, 0)?.into_iter().flat_map(|live| live.devices.interface) {
-            if let Some((network, port)) = source.network.zip(source.port_id)
-                && !self.has_port(&network, &port)?
-            {
-                // A VM that is just going down gives its ports back too.
-                return Ok(domain.is_active().to("read a domain's state")?.then_some(network));
+    pub fn lost_network(&self, owner: &Owner, ports: Vec<(String, String)>) -> Result<Option<String>> {
+        for (network, port) in ports {
+            if !self.has_port(&network, &port)? {
+                // A VM that has gone down since has given its ports back too.
+                let now = self.domain(owner)?.map(|domain| domain.ports).unwrap_or_default();
+                return Ok(now.iter().any(|(_, held)| *held == port).then_some(network));
             }
         }
         Ok(None)
@@ -203,7 +209,7 @@ impl Host {
     pub fn domain_on_network(&self, network: &str) -> Result<Option<String>> {
         let wire = Wire::Network(network.into());
         for domain in self.connection().list_all_domains(sys::VIR_CONNECT_LIST_DOMAINS_ACTIVE).to("list its domains")? {
-            if describe(&domain)?.is_some_and(|described| described.nics().iter().any(|nic| nic.wire == wire)) {
+            if describe_as(&domain, 0)?.is_some_and(|described| described.nics().iter().any(|nic| nic.wire == wire)) {
                 return domain.get_name().map(Some).to("name a domain");
             }
         }
@@ -303,7 +309,9 @@ impl Host {
     /// Removes a VM with its root disk, its seed and the disks of `more_stems`. The domain goes last, because its metadata is how leftovers are found.
     pub fn remove_machine(&self, owner: &Owner, more_stems: &[String]) -> Result<()> {
         let domain = self.owned_domain(owner)?;
-        if domain.is_some() {
+        if let Some((domain, _)) = &domain
+            && domain.is_active().to("read a domain's state")?
+        {
             self.power_off_domain(owner)?;
         }
         let root = owner.disk_stem();

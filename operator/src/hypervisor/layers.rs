@@ -23,7 +23,7 @@ fn mark_of(stem: &str) -> String {
     format!("{stem}{MARK}")
 }
 
-pub(super) fn file_name(path: &str) -> &str {
+pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 

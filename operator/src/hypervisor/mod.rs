@@ -27,7 +27,7 @@ pub use error::{Error, Result, Unreachable};
 use error::{Outcome, without_nul};
 use ffi::Connection;
 pub use holdings::Holding;
-pub use layers::{first_layer, stem_of};
+pub use layers::{file_name, first_layer, stem_of};
 pub use network::NetworkInfo;
 pub use owner::Owner;
 pub use snapshot::{Copy, Shelf};
@@ -35,6 +35,7 @@ pub use storage::{Pool, Upload, VolumeInfo};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 pub use transport::{Credentials, Transport};
+use virt::storage_pool::StoragePool;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// Once a host has failed, callers wait no longer than this for it, so that it holds up no lab on another.
@@ -111,12 +112,18 @@ impl Daemon {
 
 /// An open connection to a daemon, and the pool that volume names refer to.
 pub struct Host {
+    /// Looked up once, since a `Host` lasts for one piece of work. It must be dropped before the connection.
+    running_pool: OnceLock<StoragePool>,
     daemon: Arc<Daemon>,
     open: Arc<Open>,
     pool: Pool,
 }
 
 impl Host {
+    fn new(daemon: &Arc<Daemon>, open: Arc<Open>, pool: Pool) -> Self {
+        Self { running_pool: OnceLock::new(), daemon: daemon.clone(), open, pool }
+    }
+
     fn connection(&self) -> &Connection {
         &self.open.connection
     }
@@ -125,7 +132,7 @@ impl Host {
     /// take seconds must not share one with the rest.
     fn apart(&self) -> Result<Self> {
         let open = Open { connection: self.daemon.connect()?, platform: self.open.platform.clone(), number: 0 };
-        Ok(Self { daemon: self.daemon.clone(), open: Arc::new(open), pool: self.pool.clone() })
+        Ok(Self::new(&self.daemon, Arc::new(open), self.pool.clone()))
     }
 
     pub fn available_memory(&self) -> Result<u64> {
@@ -178,7 +185,7 @@ impl Hypervisor {
         T: Send + 'static,
         E: From<Error> + Send + 'static,
     {
-        let host = Host { open: self.daemon.open().await?, daemon: self.daemon.clone(), pool: self.pool.clone() };
+        let host = Host::new(&self.daemon, self.daemon.open().await?, self.pool.clone());
         tokio::task::spawn_blocking(move || work(&host)).await.map_err(|error| Error::call("finish a call", error))?
     }
 

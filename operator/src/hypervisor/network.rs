@@ -10,8 +10,9 @@ use virt::sys;
 
 use super::error::{Outcome, without_nul};
 use super::owner::Metadata;
-use super::xml::network::{ManagedNetwork, Records, dns_host};
+use super::xml::network::{ManagedNetwork, dns_host};
 use super::{Error, Host, Owner, Result, ffi, xml};
+use crate::plan::records::Records;
 
 #[derive(Clone, Debug)]
 pub struct NetworkInfo {
@@ -96,12 +97,12 @@ fn describe(network: &Network) -> Result<Option<NetworkInfo>> {
 }
 
 impl Host {
+    fn find_network(&self, name: &str) -> Result<Option<Network>> {
+        Network::lookup_by_name(self.connection(), without_nul(name)?).if_present("look up a network")
+    }
+
     fn lookup_network(&self, name: &str) -> Result<Option<(Network, NetworkInfo)>> {
-        let Some(network) =
-            Network::lookup_by_name(self.connection(), without_nul(name)?).if_present("look up a network")?
-        else {
-            return Ok(None);
-        };
+        let Some(network) = self.find_network(name)? else { return Ok(None) };
         Ok(describe(&network)?.map(|info| (network, info)))
     }
 
@@ -187,9 +188,7 @@ impl Host {
 
     /// Stopping a network drops its ports, and starting it again does not reconnect the VMs that had them.
     pub(super) fn has_port(&self, network: &str, port: &str) -> Result<bool> {
-        let found =
-            Network::lookup_by_name(self.connection(), without_nul(network)?).if_present("look up a network")?;
-        match found {
+        match self.find_network(network)? {
             Some(network) if network.is_active().to("read a network's state")? => {
                 ffi::has_port(&network, &std::ffi::CString::new(port).unwrap_or_default())
                     .to("look up a network's port")
@@ -199,7 +198,7 @@ impl Host {
     }
 
     pub fn leased_address(&self, network: &str, mac: &str) -> Result<Option<Ipv4Addr>> {
-        let Some((network, _)) = self.lookup_network(network)? else { return Ok(None) };
+        let Some(network) = self.find_network(network)? else { return Ok(None) };
         let leases = ffi::leases(&network).to("list DHCP leases")?;
         Ok(leases
             .iter()

@@ -48,7 +48,7 @@ impl Host {
 
     pub fn power_off_domain(&self, owner: &Owner) -> Result<()> {
         // Destroying fails on a domain that has stopped meanwhile, which is just as good.
-        self.with_domain(owner, "power the VM off", |domain| {
+        self.apart()?.with_domain(owner, "power the VM off", |domain| {
             domain.destroy().or_else(|error| if domain.is_active()? { Err(error) } else { Ok(()) })
         })
     }

@@ -13,10 +13,10 @@ use super::domain::{Described, Device, describe_as};
 use super::error::{Outcome, without_nul};
 use super::layers::{file_name, later_layer, stem_of};
 use super::save_file::{self, Head};
-use super::xml::domain::Wire;
 use super::xml::edit::{self, Identity};
 use super::xml::{self, Element as E};
 use super::{Error, Host, Owner, Result};
+use crate::plan::links::Wire;
 
 pub(super) const MAX_DEFINITION: usize = 128 * 1024;
 

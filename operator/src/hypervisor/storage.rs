@@ -63,7 +63,10 @@ struct Timestamps {
 
 impl Host {
     /// A fresh host has no pool at all, so ours is defined, built and started on first use.
-    fn pool(&self) -> Result<StoragePool> {
+    fn pool(&self) -> Result<&StoragePool> {
+        if let Some(pool) = self.running_pool.get() {
+            return Ok(pool);
+        }
         let _one_at_a_time = crate::lock(&self.daemon.pool_lock);
         let name = without_nul(&self.pool.name)?;
         let pool = match (
@@ -89,16 +92,12 @@ impl Host {
             };
             started.to("start the pool")?;
         }
-        Ok(pool)
+        Ok(self.running_pool.get_or_init(|| pool))
     }
 
     /// The same connection, with volume names that refer to another pool.
     pub fn in_pool(&self, name: &str) -> Self {
-        Self { daemon: self.daemon.clone(), open: self.open.clone(), pool: Pool { name: name.into(), path: None } }
-    }
-
-    pub fn pool_name(&self) -> &str {
-        &self.pool.name
+        Self::new(&self.daemon, self.open.clone(), Pool { name: name.into(), path: None })
     }
 
     pub fn free_space(&self) -> Result<u64> {
@@ -128,7 +127,7 @@ impl Host {
     }
 
     fn lookup_volume(&self, name: &str) -> Result<Option<StorageVol>> {
-        StorageVol::lookup_by_name(&self.pool()?, without_nul(name)?).if_present("look up a volume")
+        StorageVol::lookup_by_name(self.pool()?, without_nul(name)?).if_present("look up a volume")
     }
 
     pub fn volume(&self, name: &str) -> Result<Option<VolumeInfo>> {
@@ -148,7 +147,7 @@ impl Host {
     }
 
     fn create_volume(&self, name: &str, document: &str) -> Result<()> {
-        StorageVol::create_xml(&self.pool()?, without_nul(document)?, 0)
+        StorageVol::create_xml(self.pool()?, without_nul(document)?, 0)
             .map(drop)
             .to(format!("create the volume {name}"))
     }
@@ -169,7 +168,7 @@ impl Host {
 
     /// Copies an overlay and all that is under it into one new volume. It takes as long as the copy.
     pub fn flatten_volume(&self, overlay: &str, name: &str) -> Result<()> {
-        self.copy_volume(overlay, name, |capacity| storage::qcow2_volume(name, capacity, None))
+        self.apart()?.copy_volume(overlay, name, |capacity| storage::qcow2_volume(name, capacity, None))
     }
 
     pub(super) fn copy_raw_volume(&self, source: &str, name: &str) -> Result<()> {
@@ -181,7 +180,7 @@ impl Host {
         let (Some(source), Some(info)) = (self.lookup_volume(source)?, self.volume(source)?) else {
             return Err(Error::call(action, "it no longer exists"));
         };
-        StorageVol::create_xml_from(&self.pool()?, without_nul(&document(info.capacity))?, &source, 0)
+        StorageVol::create_xml_from(self.pool()?, without_nul(&document(info.capacity))?, &source, 0)
             .map(drop)
             .to(action)
     }

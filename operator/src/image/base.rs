@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::header::{self, Format};
 use crate::halt::{Halt, Result};
 use crate::hypervisor::xml::storage::Backing;
-use crate::hypervisor::{self, Host, Owner};
+use crate::hypervisor::{self, Host, Owner, file_name};
 use crate::pki::fingerprint;
 
 const PREFIX: &str = "base-";
@@ -147,7 +147,7 @@ pub fn sweep(host: &Host, wanted: &HashSet<String>, keep_for: Duration) -> Resul
     let mut in_use = wanted.clone();
     for name in &names {
         let backing = host.volume(name)?.and_then(|volume| volume.backing_path);
-        in_use.extend(backing.and_then(|path| path.rsplit('/').next().map(String::from)));
+        in_use.extend(backing.map(|path| file_name(&path).into()));
     }
     let mut removed = Vec::new();
     for name in names.iter().filter(|name| is_base(name) && is_marked(name, &names)) {

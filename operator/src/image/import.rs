@@ -144,7 +144,8 @@ impl<R: BufRead> Read for ZstdFrames<R> {
             if self.decoder.is_finished() && !self.begin_frame()? {
                 return Ok(0);
             }
-            let enough = BlockDecodingStrategy::UptoBytes(CHUNK as usize);
+            // More at a time would make the decoder double its buffer, which is as large as the window.
+            let enough = BlockDecodingStrategy::UptoBlocks(1);
             self.decoder.decode_blocks(&mut self.source, enough).map_err(io::Error::other)?;
         }
         self.decoder.read(buffer)

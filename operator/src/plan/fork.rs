@@ -6,6 +6,10 @@ use serde_json::{Value, json};
 
 use super::roster::Roster;
 
+/// Every API server's certificate covers the names under this. A fork shares its source's CA, so its clients ask for a
+/// name of its own, and no other lab's relay lets that through.
+pub const FORK_DOMAIN: &str = "fork.labcluster.internal";
+
 /// A spec without what belongs to that one lab.
 pub fn heritable(spec: &LabClusterSpec) -> LabClusterSpec {
     let mut spec = LabClusterSpec {

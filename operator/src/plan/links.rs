@@ -6,7 +6,12 @@ use ipnet::Ipv4Net;
 use lab_api::machine::{Addressing, Interface};
 use lab_api::value::{InterfaceAddress, Invalid};
 
-use crate::hypervisor::xml::domain::Wire;
+/// What an interface is plugged into on the host.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Wire {
+    Network(String),
+    Bridge(String),
+}
 
 /// What a guest needs to know about a network.
 #[derive(Clone, Debug)]

@@ -8,11 +8,11 @@ use lab_api::value::Invalid;
 use serde::{Deserialize, Serialize};
 
 use super::cluster::{Lan, Pool, Wanted};
+use super::computer_name::{MAX_COMPUTER_NAME, computer_name};
 use super::links;
 use super::roster::{Member, Roster, Standing};
-use crate::guest::kubeadm::API_PORT;
-use crate::guest::windows::{MAX_COMPUTER_NAME, computer_name};
 
+pub const API_PORT: u16 = 6443;
 const NODE_POD_PREFIX: u8 = 24;
 /// Keeps each node's list of routes within its limit, even while one set of workers replaces another.
 const MAX_NODES: u32 = 125;

@@ -1,6 +1,7 @@
 //! Planning: pure functions from a spec and an observation to what should exist or happen next.
 
 pub mod cluster;
+mod computer_name;
 pub mod fork;
 pub mod links;
 pub mod members;

@@ -115,7 +115,7 @@ impl Blueprint<'_> {
     fn egress(&self, member: &Member) -> Option<Egress> {
         let exit = self.chosen.lan.exit.as_ref()?;
         // Each member has a /24 of the pod range, and the lowest free one, so this number is its own and small.
-        let number = (u32::from(member.pod_cidr.network()) - u32::from(self.wanted.pod_cidr.network())) >> 8;
+        let number = u32::from(member.pod_cidr.network()).checked_sub(self.wanted.pod_cidr.network().into())? >> 8;
         let address = exit.subnet.net().hosts().nth(1 + number as usize)?;
         let former = exit.former_gateways.iter().filter(|former| **former != exit.subnet.gateway());
         Some(Egress {

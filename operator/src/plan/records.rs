@@ -7,7 +7,8 @@ use kube::ResourceExt;
 use lab_api::machine::Interface;
 use lab_api::{CLUSTER_LABEL, LabNetwork, LabNode};
 
-use crate::hypervisor::xml::network::Records;
+/// DNS names by address. libvirt allows each address and each name only once.
+pub type Records = BTreeMap<IpAddr, BTreeSet<String>>;
 
 /// An interface's static addresses, its VLANs' included.
 pub fn static_addresses(interface: &Interface) -> impl Iterator<Item = Ipv4Addr> {

@@ -64,18 +64,29 @@ pub fn calico_images(version: &str) -> Vec<String> {
     ["cni", "kube-controllers", "node", "typha"].map(|name| format!("quay.io/calico/{name}:v{version}")).into()
 }
 
-/// Gives Flannel the lab's pod range, and has it write its rules as kube-proxy does.
-pub fn set_flannel_network(objects: &mut [Value], pod_cidr: &str, nftables: bool) -> Result<(), String> {
+/// Changes Flannel's settings. An error leaves the objects as they were.
+pub(super) fn edit_net_conf(
+    objects: &mut [Value],
+    edit: impl FnOnce(&mut serde_json::Map<String, Value>) -> Result<(), String>,
+) -> Result<(), String> {
     let text = objects
         .iter_mut()
         .filter(|object| object["kind"] == "ConfigMap")
         .find_map(|object| object.pointer_mut("/data/net-conf.json"))
         .ok_or("the Flannel manifest has no ConfigMap with the key net-conf.json; use a release's kube-flannel.yml")?;
-    let mut config: serde_json::Map<String, Value> = serde_json::from_str(text.as_str().unwrap_or_default())
+    let mut config = serde_json::from_str(text.as_str().unwrap_or_default())
         .map_err(|error| format!("net-conf.json in the Flannel manifest is not a JSON object: {error}"))?;
-    config.insert("Network".into(), pod_cidr.into());
-    config.insert("EnableNFTables".into(), nftables.into());
+    edit(&mut config)?;
     *text = format!("{:#}\n", Value::Object(config)).into();
+    Ok(())
+}
+
+/// Gives Flannel the lab's pod range, and has it write its rules as kube-proxy does.
+pub fn set_flannel_network(objects: &mut [Value], pod_cidr: &str, nftables: bool) -> Result<(), String> {
+    edit_net_conf(objects, |config| {
+        config.extend([("Network".into(), pod_cidr.into()), ("EnableNFTables".into(), nftables.into())]);
+        Ok(())
+    })?;
     // The manifest tolerates only NoSchedule, and a pool may have a NoExecute taint.
     for agents in objects.iter_mut().filter(|object| object["kind"] == "DaemonSet") {
         if let Some(pod) = agents.pointer_mut("/spec/template/spec").and_then(Value::as_object_mut) {

@@ -5,7 +5,7 @@ use lab_api::manifest::CniType;
 use lab_api::value::KubernetesVersion;
 use serde_json::{Map, Value, json};
 
-use super::cni_manifests::{CALICO_NAMESPACE, FLANNEL_NAMESPACE};
+use super::cni_manifests::{CALICO_NAMESPACE, FLANNEL_NAMESPACE, edit_net_conf};
 
 /// Windows takes no lower VNI, and no other port.
 const VNI: u32 = 4096;
@@ -31,13 +31,10 @@ pub struct Settings<'a> {
 
 /// Puts the Linux nodes on the one overlay that Windows can share. An error leaves the objects as they were.
 pub fn adapt_flannel(objects: &mut [Value]) -> Result<(), String> {
-    let text = objects
-        .iter_mut()
-        .filter(|object| object["kind"] == "ConfigMap")
-        .find_map(|object| object.pointer_mut("/data/net-conf.json"))
-        .ok_or("the Flannel manifest has no ConfigMap with the key net-conf.json; use a release's kube-flannel.yml")?;
-    let mut config: Map<String, Value> = serde_json::from_str(text.as_str().unwrap_or_default())
-        .map_err(|error| format!("net-conf.json in the Flannel manifest is not a JSON object: {error}"))?;
+    edit_net_conf(objects, use_windows_overlay)
+}
+
+fn use_windows_overlay(config: &mut Map<String, Value>) -> Result<(), String> {
     let backend = config.get_mut("Backend").and_then(Value::as_object_mut);
     let backend = backend
         .filter(|backend| backend.get("Type").is_some_and(|kind| kind == "vxlan"))
@@ -48,7 +45,7 @@ pub fn adapt_flannel(objects: &mut [Value]) -> Result<(), String> {
         ));
     }
     backend.extend([("VNI".into(), VNI.into()), ("Port".into(), VXLAN_PORT.into())]);
-    *text = format!("{:#}\n", Value::Object(config)).into();
+
     Ok(())
 }
 

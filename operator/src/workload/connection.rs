@@ -5,7 +5,7 @@ use kube::client::ClientBuilder;
 use std::collections::HashMap;
 use std::fmt::Debug;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 use tower::util::MapResponseLayer;
 
@@ -35,7 +35,7 @@ pub struct Lab {
     pub cursor: Mutex<Cursor>,
     identity: (SocketAddr, String),
     since: Instant,
-    _stop_watches: DropGuard,
+    watches: OnceLock<DropGuard>,
 }
 
 pub struct Labs {
@@ -70,20 +70,27 @@ impl Labs {
             MapResponseLayer::new(|response: hyper::Response<_>| response.map(|body| Limited::new(body, MAX_ANSWER)));
         let client = ClientBuilder::try_from(config)?.with_layer(&bound).build();
 
-        let stop = CancellationToken::new();
-        self.watch::<Node>(cluster, &client, watcher::Config::default(), &stop);
-        self.watch::<DaemonSet>(cluster, &client, watcher::Config::default(), &stop);
-        let dns = watcher::Config::default().fields("metadata.namespace=kube-system").labels("k8s-app=kube-dns");
-        self.watch::<Pod>(cluster, &client, dns, &stop);
         let lab = Arc::new(Lab {
             client,
             cursor: Mutex::default(),
             identity,
             since: Instant::now(),
-            _stop_watches: stop.drop_guard(),
+            watches: OnceLock::new(),
         });
         lock(&self.labs).insert(cluster.clone(), lab.clone());
         Ok(lab)
+    }
+
+    /// Call it once the API has answered: a watch that begins earlier backs off, and then hears of changes late.
+    pub fn follow(&self, cluster: &Key, lab: &Lab) {
+        lab.watches.get_or_init(|| {
+            let (client, stop) = (&lab.client, CancellationToken::new());
+            self.watch::<Node>(cluster, client, watcher::Config::default(), &stop);
+            self.watch::<DaemonSet>(cluster, client, watcher::Config::default(), &stop);
+            let dns = watcher::Config::default().fields("metadata.namespace=kube-system").labels("k8s-app=kube-dns");
+            self.watch::<Pod>(cluster, client, dns, &stop);
+            stop.drop_guard()
+        });
     }
 
     fn watch<K>(&self, cluster: &Key, client: &Client, config: watcher::Config, stop: &CancellationToken)

@@ -8,9 +8,6 @@ use crate::pki::KeyPair;
 
 /// In every API server's certificate, so the relay's own name need not be, and may change.
 pub const SERVER_NAME: &str = "kubernetes";
-/// Every API server's certificate covers the names under this. A fork shares its source's CA, so its clients ask for a
-/// name of its own, and no other lab's relay lets that through.
-pub const FORK_DOMAIN: &str = "fork.labcluster.internal";
 
 /// Where a client finds a lab, and the name that it asks for there.
 #[derive(Clone, Debug)]

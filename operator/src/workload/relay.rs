@@ -7,21 +7,20 @@ use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::kubeconfig::FORK_DOMAIN;
-use crate::guest::kubeadm::API_PORT;
 use crate::guest::sessions::Sessions;
+use crate::guest::stream::pump;
 use crate::halt::{Halt, Result};
 use crate::lock;
+use crate::plan::fork::FORK_DOMAIN;
+use crate::plan::members::API_PORT;
 use crate::wake::Key;
 
 const MAX_CONNECTIONS_PER_LAB: usize = 256;
-/// All of a VM's connections share one SSH stream, so a client that stops reading would hold up the others.
-const STUCK_CLIENT: Duration = Duration::from_secs(15);
 
 /// A control plane that takes this long to open a connection makes way for the next.
 const SLOW_SERVER: Duration = Duration::from_secs(10);
@@ -172,23 +171,4 @@ async fn carry(mut client: TcpStream, sessions: &Sessions, target: &Target) -> s
         return pump(client, server).await;
     }
     Ok(())
-}
-
-/// Copies both ways until either end closes, or the client stops reading.
-pub async fn pump(client: impl AsyncRead + AsyncWrite, server: impl AsyncRead + AsyncWrite) -> std::io::Result<()> {
-    let (mut from_client, mut to_client) = tokio::io::split(client);
-    let (mut from_server, mut to_server) = tokio::io::split(server);
-    let answers = async {
-        let mut buffer = vec![0; 32 * 1024];
-        loop {
-            match from_server.read(&mut buffer).await? {
-                0 => return Ok(()),
-                count => tokio::time::timeout(STUCK_CLIENT, to_client.write_all(&buffer[..count])).await??,
-            }
-        }
-    };
-    tokio::select! {
-    ended = answers => ended,
-    ended = tokio::io::copy(&mut from_client, &mut to_server) => ended.map(drop),
-    }
 }

@@ -7,12 +7,13 @@ use lab_operator::guest::seed::Seed;
 use lab_operator::guest::session::ChannelKeys;
 use lab_operator::guest::step::Files;
 use lab_operator::guest::user_data::{self, UserData};
-use lab_operator::hypervisor::xml::domain::{Machine, Nic, Wire};
+use lab_operator::hypervisor::xml::domain::{Machine, Nic};
 use lab_operator::hypervisor::xml::network::ManagedNetwork;
 use lab_operator::hypervisor::xml::storage::{self, Backing};
 use lab_operator::hypervisor::{Arch, Owner, Platform};
 use lab_operator::pki::{ClusterKeys, KeyPair, Token};
 use lab_operator::plan::links::Link;
+use lab_operator::plan::links::Wire;
 use serde_json::{Value, json};
 
 use crate::{chosen, plan, wanted};

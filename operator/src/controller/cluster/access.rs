@@ -17,7 +17,8 @@ use crate::guest::step::Files;
 use crate::halt::{Halt, Result};
 use crate::pki::{ADMIN_LIFETIME_DAYS, KeyPair, fingerprint};
 
-use crate::workload::kubeconfig::{FORK_DOMAIN, SERVER_NAME, Server, argocd_config, kubeconfig};
+use crate::plan::fork::FORK_DOMAIN;
+use crate::workload::kubeconfig::{SERVER_NAME, Server, argocd_config, kubeconfig};
 use crate::workload::relay::Target;
 
 /// A digest of what a credential was made from and of the credential itself, so that a change to either shows.

@@ -52,7 +52,7 @@ impl Admission<'_> {
             if !tried.contains(&(&pool.name, site.name.clone())) {
                 tried.push((&pool.name, site.name.clone()));
                 // Every image is asked for even if one halts, since each can take minutes.
-                results.push(self.prepare(pool, &site, draft, &mut used).await);
+                results.push(Halt::unless_failed(self.prepare(pool, &site, draft, &mut used).await)?);
             }
             draft.roster.members[position].host = site.name.clone();
             memory.entry(site.name.clone()).or_insert((site, 0)).1 += if is_new { pool.memory } else { 0 };

@@ -99,7 +99,9 @@ pub async fn ensure<'a>(
         emulated,
         machines: Default::default(),
     };
-    let running = Halt::first_of([admitted, chosen.map(drop), machines::ensure(&mut build).await]);
+    // A failed read ends the pass: the rollout would take a member that was not read for one without a VM.
+    let taken = machines::observe(&mut build).await?;
+    let running = Halt::first_of([admitted, chosen.map(drop), machines::ensure(&mut build, taken).await]);
     let place = status.subnet.as_ref().unwrap_or(&build.chosen.lan.name);
     let message = match build.staying().count() {
         1 => format!("the VM is running on {place}"),

@@ -1,5 +1,7 @@
 //! Keeps the members' LabNodes in line with the roster. All boot at once; only kubeadm is ordered.
 
+use std::collections::BTreeMap;
+
 use kube::{Resource, ResourceExt};
 use lab_api::node::{LabNodeSpec, LabNodeStatus};
 use lab_api::{CLUSTER_LABEL, LabNode, POOL_LABEL, TAKEOVER_ANNOTATION};
@@ -26,26 +28,29 @@ pub fn is_running(node: &LabNode) -> bool {
     node.status.as_ref().is_some_and(|status| status.running == Some(true))
 }
 
-/// Succeeds if the VMs of all members that stay are running.
-pub async fn ensure(build: &mut Build<'_>) -> Result<()> {
-    let pass = build.pass;
-    let (mut results, mut taken) = (Vec::new(), Vec::new());
+/// Reads the members' LabNodes. Gives the members whose name someone else has taken, each with its stall.
+pub async fn observe(build: &mut Build<'_>) -> Result<BTreeMap<String, Halt>> {
+    let mut taken = BTreeMap::new();
     for member in &build.state.data.contents.roster.members {
-        match get_child::<LabNode>(pass, &member.name).await {
+        match get_child::<LabNode>(build.pass, &member.name).await {
             Ok(existing) => build.machines.extend(existing.map(|node| (member.name.clone(), node))),
-            Err(halt) if halt.is_stalled() => {
-                results.extend((!member.leaving).then_some(Err(halt)));
-                taken.push(&member.name);
-            }
+            Err(halt) if halt.is_stalled() => drop(taken.insert(member.name.clone(), halt)),
             Err(halt) => return Err(halt),
         }
     }
+    Ok(taken)
+}
+
+/// Succeeds if the VMs of all members that stay are running.
+pub async fn ensure(build: &mut Build<'_>, taken: BTreeMap<String, Halt>) -> Result<()> {
+    let pass = build.pass;
+    let mut results: Vec<_> = build.staying().filter_map(|member| taken.get(&member.name).cloned().map(Err)).collect();
     let login_key = keys::login_key(pass).await?;
     let peers = build.members().iter().filter_map(|member| Some((member, build.address_of(member)?))).collect();
     let blueprint =
         Blueprint { wanted: build.wanted, chosen: &build.chosen, roster: build.roster(), peers, login_key: &login_key };
     let mut applied = Vec::new();
-    for member in build.members().iter().filter(|member| !taken.contains(&&member.name)) {
+    for member in build.members().iter().filter(|member| !taken.contains_key(&member.name)) {
         let Some(node) = put(build, &blueprint, member).await? else { continue };
         if let Some(pool) = build.wanted.pool(&member.pool).filter(|_| !member.leaving) {
             results.push(check_growth(pool, &node.spec.machine).map_err(Halt::from));

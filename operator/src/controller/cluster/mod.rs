@@ -164,12 +164,14 @@ impl Build<'_> {
 
     /// Bounds calls to the lab, which may be slow or hung. An edit, which may be the restore that mends it, need not wait.
     async fn ask<T>(&self, calls: impl Future<Output = Result<T>>) -> Result<T> {
-        tokio::select! {
-        biased;
-        answer = Box::pin(calls) => answer,
-        () = tokio::time::sleep(patience(1, self.emulated) / 2) => Err(Halt::failed("APIError", "the lab's API server did not answer in time")),
-        () = self.pass.context.waker.edited(&self.pass.key, self.pass.generation) => Err(Halt::failed("Edited", "the spec has changed")),
-        }
+        let (limit, pass) = (patience(1, self.emulated) / 2, self.pass);
+        let (reason, message) = tokio::select! {
+            biased;
+            answer = Box::pin(calls) => return answer,
+            () = tokio::time::sleep(limit) => ("APIError", "the lab's API server did not answer in time"),
+            () = pass.context.waker.edited(&pass.key, pass.generation) => ("Edited", "the spec has changed"),
+        };
+        Err(Halt::failed(reason, message))
     }
 }
 

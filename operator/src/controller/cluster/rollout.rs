@@ -51,7 +51,7 @@ pub async fn advance(build: &mut Build<'_>, live: Option<&Live>) -> Result<Progr
     for member in &before.members {
         match plan.roster.member(&member.name) {
             None => machines::discard_if_orphaned(build.pass, Some(build.wanted), member).await?,
-            Some(after) => announce(build, member, after).await,
+            Some(after) => announce(build, member, after, goal.drain_timeout).await,
         }
     }
     build.state.data.contents.roster = plan.roster;
@@ -190,7 +190,7 @@ async fn carry_out(build: &Build<'_>, live: Option<&Live>, effect: &Effect) -> R
     Ok(None)
 }
 
-async fn announce(build: &Build<'_>, before: &Member, after: &Member) {
+async fn announce(build: &Build<'_>, before: &Member, after: &Member, timeout: i64) {
     let name = &after.name;
     if after.is_doing(Work::Retire)
         && !before.is_doing(Work::Retire)
@@ -206,7 +206,7 @@ async fn announce(build: &Build<'_>, before: &Member, after: &Member) {
             )
             .await;
     }
-    let timeout = goal(build).map_or(0, |goal| goal.drain_timeout);
+
     let drained_since =
         before.task.filter(|task| task.stage == Stage::Draining && after.is_applying()).map(|task| task.since);
     if drained_since.is_some_and(|since| crate::now() - since >= timeout) {

@@ -35,7 +35,7 @@ pub async fn run(cluster: &LabCluster, pass: &Pass, status: &mut LabClusterStatu
     status.nodes.get_or_insert(format!("0/{}", wanted.node_count()));
 
     // A restore that cannot begin is reported, and the cluster is looked after all the same.
-    let begun = restore::begin(&spec, pass, &mut state).await;
+    let begun = Halt::unless_failed(restore::begin(&spec, pass, &mut state).await)?;
     let is_restoring = state.data.restores.pending.is_some();
     status.summary.phase = Some(if is_restoring { "Restoring" } else { "Provisioning" }.into());
     restore::finish(&wanted, pass, &mut state).await?;
@@ -158,14 +158,15 @@ async fn connect(build: &mut Build<'_>, status: &mut LabClusterStatus) -> Result
     let list = async { Ok(Api::<Node>::all(lab.client.clone()).list(&Default::default()).await?) };
     let error = match build.ask(list).await {
         Ok(nodes) => {
+            context.labs.follow(&pass.key, &lab);
             let nodes = nodes.into_iter().map(|node| (node.name_any(), node)).collect();
             return Ok(Live { nodes, lab, healthy_etcd: healthy_etcd(build).await });
         }
         Err(error) => error,
     };
+    context.labs.close(&pass.key);
     if build.roster().control_planes().count() > 1 {
         context.relay.fail_over(&pass.key);
-        context.labs.close(&pass.key);
     }
     pass.again_within(Duration::from_secs(if build.machines.values().any(super::machines::is_running) {
         2

@@ -57,7 +57,8 @@ impl Receiver {
             });
             // The sender reads our answer only once it has sent everything.
             let _ = std::io::copy(&mut file, &mut std::io::sink());
-            written
+            let cut_off = Halt::stalled("DownloadFailed", "the upload was cut off; run it again");
+            written.map_err(|halt| if file.limit() > 0 { cut_off } else { halt })
         };
         let problem = site.run(write).await.err().map(|halt| halt.message.replace('\n', " ")).unwrap_or_default();
         pass.context.waker.wake(&pass.key);

@@ -10,8 +10,7 @@ use super::existing;
 use crate::controller::host::site::{LIBVIRT_DEFAULT_NETWORK, Site};
 use crate::controller::pass::{Pass, readiness_of};
 use crate::halt::{Halt, Result};
-use crate::hypervisor::xml::domain::Wire;
-use crate::plan::links::Network;
+use crate::plan::links::{Network, Wire};
 
 /// A LabNetwork that is Ready, or `None` for libvirt's default network. One that is being deleted stays for as long as
 /// it has VMs, and with `even_if_deleted` serves as before.
@@ -90,6 +89,8 @@ async fn routed_nameservers(pass: &Pass, network: &LabNetwork) -> Result<Vec<std
     family.retain(|other| {
         other.meta().owner_references.iter().flatten().all(|owner| !owner.api_version.starts_with("labcluster.dev/"))
     });
+    // One that is stalled for reasons of its own must not keep this VM from starting.
+    family.retain(|other| !readiness_of(other).is_err_and(|halt| halt.is_stalled()));
     let Some(name) = family.first().and_then(|other| other.meta().name.as_ref()) else { return Ok(Vec::new()) };
     Ok(find(pass, name, "", false)
         .await?

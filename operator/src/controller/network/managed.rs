@@ -15,8 +15,9 @@ use crate::controller::host::site::{self, Site};
 use crate::controller::pass::Pass;
 use crate::controller::state::{State, Stored};
 use crate::halt::{Halt, Result};
-use crate::hypervisor::xml::network::{ManagedNetwork, Records};
+use crate::hypervisor::xml::network::ManagedNetwork;
 use crate::hypervisor::{Host, NetworkInfo, Owner};
+use crate::plan::records::Records;
 use crate::plan::subnet::{self, Subnet, Taken};
 
 /// Its header is all that matters: a network that was taken over keeps the id that its first manager gave it.

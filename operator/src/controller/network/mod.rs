@@ -15,8 +15,7 @@ use super::host::site::{self, Site};
 use super::pass::Pass;
 use crate::halt::{Halt, Result};
 use crate::hypervisor::NetworkInfo;
-use crate::hypervisor::xml::network::Records;
-use crate::plan::records;
+use crate::plan::records::{self, Records};
 use crate::wake::Key;
 
 fn host_of(network: &LabNetwork) -> &str {

@@ -6,7 +6,7 @@ use lab_api::value::{Invalid, Size};
 
 use crate::halt::{Halt, Result};
 use crate::hypervisor::xml::domain::Disk;
-use crate::hypervisor::{DomainInfo, Host, Owner, stem_of};
+use crate::hypervisor::{DomainInfo, Host, Owner, file_name, stem_of};
 
 #[derive(Clone)]
 pub struct Hardware {
@@ -55,8 +55,7 @@ impl Hardware {
         let extra =
             self.extra_disks.iter().map(|(name, size)| (owner.extra_stem(&self.maker, name), *size, Some(name)));
         for (stem, size, serial) in [(owner.disk_stem(), self.disk, None)].into_iter().chain(extra) {
-            let named =
-                domain.defined.disks.keys().find(|path| stem_of(path) == stem).and_then(|path| path.rsplit('/').next());
+            let named = domain.defined.disks.keys().find(|path| stem_of(path) == stem).map(|path| file_name(path));
             if serial.is_some() && named.is_none() {
                 host.claim_extra_disk(owner, &stem)?;
             }

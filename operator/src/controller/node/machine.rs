@@ -1,5 +1,6 @@
 //! Making a LabNode's VM, starting it, and removing it.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use lab_api::LabNode;
@@ -66,6 +67,7 @@ pub async fn start(
     state.data.built &= role != Some(Role::Bake);
     let (owner, built) = (state.owner(pass), state.data.built);
 
+    let _place = pass.context.starts.take(site.name.clone()).await;
     // All that can stall comes before the VM exists, while the spec can still be mended.
     let base = if built { None } else { Some(base_of(node, pass, &site, hardware.disk).await?) };
     let mut attached = Vec::new();
@@ -96,7 +98,9 @@ pub async fn start(
     state.data.restarts = power::restarts_asked(node);
     state.save(pass).await?;
 
-    pass.allow_any_time();
+    if state.data.interrupted {
+        pass.allow_any_time();
+    }
     site.run(move |host| host.start_domain(&owner, role != Some(Role::Bake)).map_err(explain_start)).await?;
     (status.running, status.summary.phase) = (Some(true), Some("Booting".into()));
     if spec.is_windows() && role.is_some() {
@@ -181,9 +185,8 @@ async fn base_of(node: &LabNode, pass: &Pass, site: &Site, disk: u64) -> Result<
         Some(kubernetes) => reference::pinned(pass, site, &kubernetes.base).await?,
         None => {
             let mut used = Vec::new();
-            let image =
-                reference::resolve(pass, site, node.spec.machine.image.as_ref().map(DnsName::as_str), None, &mut used)
-                    .await;
+            let name = node.spec.machine.image.as_ref().map(DnsName::as_str);
+            let image = Halt::unless_failed(reference::resolve(pass, site, name, None, &mut used).await)?;
             reference::release_others(pass, &used).await?;
             image?.base
         }
@@ -284,11 +287,11 @@ impl Parts {
     }
 }
 
-/// Removes every VM of `object`, those with the `known` ids, and the extra disks with these stems.
-pub fn remove(host: &Host, object: &Owner, known: &[String], extra_stems: &[String]) -> Result<()> {
-    let known = known.iter().map(|id| Owner { id: id.clone(), ..object.clone() });
-    for owner in host.domains_of(object)?.into_iter().chain(known) {
-        match host.remove_machine(&owner, extra_stems) {
+/// Removes every VM of `object`, those with these `ids`, and the extra disks with these stems.
+pub fn remove(host: &Host, object: &Owner, mut ids: BTreeSet<String>, extra_stems: &[String]) -> Result<()> {
+    ids.extend(host.domains_of(object)?.into_iter().map(|owner| owner.id));
+    for id in ids {
+        match host.remove_machine(&Owner { id, ..object.clone() }, extra_stems) {
             Err(hypervisor::Error::Foreign { .. }) => {}
             removed => removed?,
         }

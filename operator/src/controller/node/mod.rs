@@ -9,9 +9,13 @@ mod restore;
 mod seed;
 mod state;
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
 use lab_api::lifecycle::Power as Wish;
 use lab_api::machine::Machine;
 use lab_api::node::{Bootstrap, LabNodeStatus, Role};
+use lab_api::status::READY;
 use lab_api::{LabNode, RESTART_ANNOTATION};
 pub use machine::check_memory;
 pub use state::{GuestState, NodeState};
@@ -23,8 +27,8 @@ use super::host::site::{self, Site};
 use super::pass::Pass;
 use super::state::{State, Stored};
 use crate::halt::{Halt, Result};
-use crate::hypervisor::xml::domain::Wire;
 use crate::hypervisor::{DomainInfo, Owner, Power};
+use crate::plan::links::Wire;
 
 pub fn bootstrap_secret(node: &str) -> String {
     format!("{node}-bootstrap")
@@ -60,7 +64,7 @@ impl Reconcile for LabNode {
         }
         (status.host, status.domain) = (Some(site.name.clone()), Some(owner.libvirt_name()));
         // A restore that cannot begin is reported, and the VM is looked after all the same.
-        let begun = restore::begin(self, pass, &mut state).await;
+        let begun = Halt::unless_failed(restore::begin(self, pass, &mut state).await)?;
         restore::finish(pass, &state, status).await?;
         let outcome = look_after(self, pass, state, site, status).await;
         begun.and(outcome)
@@ -124,11 +128,11 @@ pub async fn discard(pass: &Pass, name: &str, spec: &Machine, status: &LabNodeSt
     };
     // Volumes whose domain was undefined by hand can be found only through these.
     let in_status = status.domain.iter().filter_map(|domain| domain.rsplit('_').next().map(String::from));
-    let ids: Vec<String> = state.iter().map(|state| state.owner(pass).id).chain(in_status).collect();
+    let mut ids: BTreeSet<String> = state.iter().map(|state| state.owner(pass).id).chain(in_status).collect();
     // A VM that has never run has volumes only while it has a domain, which is found without an id.
-    let is_unbuilt = state.as_ref().is_some_and(|state| !state.data.built);
-    let (object, disks, never_made) =
-        (Owner { name: name.into(), ..pass.owner("") }, hardware::disposable_disks(spec), ids.is_empty());
+    let never_made = ids.is_empty();
+    ids.retain(|_| state.as_ref().is_none_or(|state| state.data.built));
+    let (object, disks) = (Owner { name: name.into(), ..pass.owner("") }, hardware::disposable_disks(spec));
     let maker = state.as_ref().map_or(&pass.context.manager_id, |state| &state.data.maker);
     let stems: Vec<String> = disks.iter().map(|disk| object.extra_stem(maker, disk)).collect();
     pass.context.sessions.close(&pass.key_of::<LabNode>(name));
@@ -137,7 +141,7 @@ pub async fn discard(pass: &Pass, name: &str, spec: &Machine, status: &LabNodeSt
             Some(state) => state.data.site(pass).await?,
             None => site::named(pass, status.host.as_deref().unwrap_or(lab_api::host::DEFAULT_HOST)).await?,
         };
-        site.run(move |host| machine::remove(host, &object, if is_unbuilt { &[] } else { &ids }, &stems)).await
+        site.run(move |host| machine::remove(host, &object, ids, &stems)).await
     };
     match remove.await {
         Err(halt) if halt.is_stalled() && never_made => {}
@@ -173,10 +177,9 @@ impl Vm<'_> {
             self.state.data.interrupted = false;
             self.state.save(self.pass).await?;
         }
-        let addresses = self.addresses(has_channel).await?;
+        let addresses = self.addresses(has_channel, status).await?;
         if addresses != status.addresses {
-            // The networks read the addresses from the status, which is written after this pass.
-            self.pass.context.waker.changed_soon(super::network::names_key(self.pass));
+            self.pass.announce_with_status(super::network::names_key(self.pass));
         }
         status.address_list = Some(addresses.join(",")).filter(|list| !list.is_empty());
         status.addresses = addresses;
@@ -208,8 +211,10 @@ impl Vm<'_> {
     }
 
     async fn check_networks(&self) -> Result<()> {
-        let owner = self.owner.clone();
-        let Some(network) = self.site.run(move |host| Ok(host.lost_network(&owner)?)).await? else { return Ok(()) };
+        let (owner, ports) = (self.owner.clone(), self.domain.ports.clone());
+        let Some(network) = self.site.run(move |host| Ok(host.lost_network(&owner, ports)?)).await? else {
+            return Ok(());
+        };
         neighbours::wake_networks(self.pass);
         let message = format!(
             "the libvirt network {network} was stopped under the VM, which cut it off. Once that runs again, restart libvirtd (or \
@@ -219,7 +224,7 @@ virtqemud), which reconnects it, or set the annotation {RESTART_ANNOTATION} to a
     }
 
     /// What the spec fixes, and for the rest libvirt's leases, else what the guest says: DHCP may be someone else's.
-    async fn addresses(&self, has_channel: bool) -> Result<Vec<String>> {
+    async fn addresses(&self, has_channel: bool, status: &LabNodeStatus) -> Result<Vec<String>> {
         let own_config = self.node.spec.machine.cloud_init.network_config.is_some();
         let mut addresses = Vec::new();
         let mut ask_guest = own_config;
@@ -238,6 +243,12 @@ virtqemud), which reconnects it, or set the annotation {RESTART_ANNOTATION} to a
             }
             ask_guest |= interface.vlans.iter().any(|vlan| vlan.addressing.dhcp == Some(true));
             addresses.extend(crate::plan::records::static_addresses(interface));
+        }
+        if ask_guest && !has_channel {
+            // No event tells of a lease. It comes soon after a start, or never.
+            let since = status.summary.condition(READY).map(|ready| ready.last_transition_time.0.as_second());
+            let waited = since.map_or(0, |since| crate::now().abs_diff(since));
+            self.pass.again_within(Duration::from_secs((waited / 4).max(3)));
         }
         if let Some(session) = self.pass.context.sessions.live(&self.pass.key).filter(|_| ask_guest && has_channel) {
             let macs: Vec<&str> = self.domain.nics.iter().map(|nic| nic.mac.as_str()).collect();

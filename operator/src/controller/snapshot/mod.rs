@@ -149,8 +149,10 @@ async fn check_whole(pass: &Pass, state: &State<Record>) -> Result<()> {
 async fn wait_for_restores(pass: &Pass) -> Result<()> {
     let mut users = cluster::restoring_from(pass, &pass.key.name).await?;
     for node in pass.list::<LabNode>().await? {
-        if node.spec.restore.is_some() && node.metadata.deletion_timestamp.is_none() {
-            let state = State::<NodeState>::load_own_of(pass, &node.name_any()).await.ok().flatten();
+        let says_so = node.status.as_ref().is_some_and(|status| status.summary.phase.as_deref() == Some("Restoring"));
+        if (says_so || node.spec.restore.is_some()) && node.metadata.deletion_timestamp.is_none() {
+            let state =
+                Halt::unless_failed(State::<NodeState>::load_own_of(pass, &node.name_any()).await)?.ok().flatten();
             users.extend(state.filter(|state| state.data.restores.needs(&pass.key.name)).map(|_| node.name_any()));
         }
     }

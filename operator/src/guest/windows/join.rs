@@ -4,8 +4,9 @@ use std::net::Ipv4Addr;
 
 use lab_api::cluster::Taint;
 use lab_api::kubeadm::Arguments;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::guest::kubeadm::{API_VERSION, arguments, discovery};
 use crate::guest::step::Files;
 
 pub(super) const CONFIGURATION: &str = "kubeadm.yaml";
@@ -22,37 +23,24 @@ pub struct Join<'a> {
     pub kubelet_args: &'a Arguments,
 }
 
-/// The names are valid keys of a Secret. The node trusts exactly this CA, since its token signs no `cluster-info`.
+/// The names are valid keys of a Secret.
 pub fn join_files(join: &Join) -> Files {
-    let discovery = json!({
-        "apiVersion": "v1",
-        "kind": "Config",
-        "clusters": [{"name": "lab", "cluster": {
-            "server": format!("https://{}", join.endpoint),
-            "certificate-authority-data": crate::base64(join.ca_pem),
-        }}],
-        "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "anonymous"}}],
-        "users": [{"name": "anonymous", "user": {}}],
-        "current-context": "lab",
-    });
-    let mut flags: Arguments = join.node_ip.iter().map(|address| ("node-ip".into(), address.to_string())).collect();
-    flags.extend(join.kubelet_args.iter().map(|(name, value)| (name.trim_start_matches('-').into(), value.clone())));
-    let flags: Value = flags.into_iter().map(|(name, value)| json!({"name": name, "value": value})).collect();
+    let flags = Vec::from_iter(join.node_ip.map(|address| ("node-ip", address.to_string())));
     let configuration = json!({
-        "apiVersion": "kubeadm.k8s.io/v1beta4",
+        "apiVersion": API_VERSION,
         "kind": "JoinConfiguration",
         "discovery": {"file": {"kubeConfigPath": DISCOVERY}, "tlsBootstrapToken": join.token},
         "nodeRegistration": {
             "name": join.node_name,
             "criSocket": "npipe:////./pipe/containerd-containerd",
             "taints": join.taints,
-            "kubeletExtraArgs": flags,
+            "kubeletExtraArgs": arguments(&flags, join.kubelet_args),
         },
         // The first tries come before there is a control plane, and should end soon.
         "timeouts": {"discovery": "60s"},
     });
     Files::from([
         (CONFIGURATION.into(), format!("{configuration:#}\n").into()),
-        (DISCOVERY.into(), discovery.to_string().into()),
+        (DISCOVERY.into(), discovery(join.endpoint, join.ca_pem)),
     ])
 }

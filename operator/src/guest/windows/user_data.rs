@@ -1,10 +1,9 @@
 //! The user's user-data, and its place after setup.ps1 in one MIME message.
 
-use crate::guest::user_data::part;
 use lab_api::guest::MAX_USER_DATA;
 use lab_api::value::Invalid;
 
-use crate::guest::user_data::UserData;
+use crate::guest::user_data::{UserData, multipart, part};
 
 const SCRIPT: &str = "text/x-shellscript";
 /// Cloudbase-Init logs any other key, and carries on.
@@ -65,10 +64,7 @@ pub(super) fn render(theirs: Option<&str>) -> Result<String, Invalid> {
     // A script's file name chooses its interpreter.
     let mut parts = vec![part(SCRIPT, "labcluster-setup.ps1", include_str!("setup.ps1"))];
     parts.extend(their_part(theirs.unwrap_or_default(), "userData")?);
-    // No text can contain its own digest.
-    let boundary = format!("labcluster-{}", crate::pki::fingerprint(&parts));
-    let body: String = parts.iter().map(|part| format!("--{boundary}\n{part}\n")).collect();
-    Ok(format!("Content-Type: multipart/mixed; boundary=\"{boundary}\"\nMIME-Version: 1.0\n\n{body}--{boundary}--\n"))
+    Ok(multipart(&parts))
 }
 
 #[cfg(test)]

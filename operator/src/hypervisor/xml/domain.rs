@@ -4,6 +4,7 @@ use lab_api::machine::{Firmware, Graphics, Os};
 
 use super::{Element as E, windows};
 use crate::hypervisor::{Arch, Owner, Platform};
+use crate::plan::links::Wire;
 
 /// The guest sees this under /dev/virtio-ports.
 pub const CHANNEL_PORT: &str = "dev.labcluster.channel";
@@ -14,12 +15,6 @@ const EMULATED_MODEL: &str = "n270";
 /// What that model lacks for x86-64-v2, which current distributions need, and for fast TLS.
 const EMULATED_FEATURES: [&str; 10] =
     ["lm", "syscall", "lahf_lm", "cx16", "sse4.1", "sse4.2", "popcnt", "aes", "pclmuldq", "hypervisor"];
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Wire {
-    Network(String),
-    Bridge(String),
-}
 
 impl Wire {
     /// The interface's type, which is also the attribute that holds the name, and that name.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use xmltree::{Element, EmitterConfig, XMLNode};
 
-use super::domain::Wire;
 use crate::hypervisor::{Error, Owner, Result};
+use crate::plan::links::Wire;
 
 /// What makes a domain another VM.
 pub struct Identity<'a> {

@@ -1,16 +1,14 @@
 //! A network's definition.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use lab_api::network::Mode;
 
 use super::Element as E;
 use crate::hypervisor::Owner;
+use crate::plan::records::Records;
 use crate::plan::subnet::Subnet;
-
-/// DNS names by address. libvirt allows each address and each name only once.
-pub type Records = BTreeMap<IpAddr, BTreeSet<String>>;
 
 #[derive(Clone, Debug)]
 pub struct ManagedNetwork {

@@ -93,7 +93,7 @@ pub enum Wait {
     LastControlPlane,
     /// Too many nodes are unhealthy, or have been replaced lately.
     ReplacementLimit,
-    /// etcd must be whole before it joins.
+    /// etcd must be whole before a control plane joins or is worked on.
     Etcd,
 }
 
