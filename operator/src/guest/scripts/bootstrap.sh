@@ -2,6 +2,8 @@
 # What init and join share. Inputs: kubeadm.yaml, patience, and the files of a control plane under pki/.
 
 begun=/var/lib/labcluster/kubeadm-begun
+# kubeadm is short-lived, and would spend a good part of its time collecting garbage.
+export GOGC=400
 
 # begin: clears what a failed attempt left, and puts the given certificates in place.
 begin() {
@@ -13,21 +15,25 @@ begin() {
     fi
 }
 
-api_server_is_ready() {
-    # The bytes of a healthy answer are enough here; kubeadm checks the certificate next.
-    [[ $(curl --silent --insecure --noproxy '*' --max-time 20 https://127.0.0.1:6443/readyz) == ok ]]
+# The status of an answer is enough here; kubeadm checks the certificate.
+probe() {
+    curl --silent --fail --insecure --noproxy '*' --output /dev/null "$@"
+}
+
+# wait_for COMPONENT PORT/PATH REASON: until that part of this node's control plane is healthy. curl itself tries again,
+# since starting it costs a slow guest more than a request does.
+wait_for() {
+    local patience
+    patience=$(value patience)
+    probe --max-time 20 --retry "$patience" --retry-max-time "$patience" --retry-delay 1 --retry-all-errors \
+        "https://127.0.0.1:$2" && return 0
+    tail -qn 4 /var/log/pods/kube-system_{etcd,"$1"}-*/*/*.log 2>/dev/null ||
+        journalctl --unit kubelet --lines 8 --output cat --no-pager
+    fail "$3" "$1 was not ready after $patience seconds. Check spec.kubeadm."
 }
 
 wait_for_api_server() {
-    local deadline=$((SECONDS + $(value patience)))
-    until api_server_is_ready; do
-        if ((SECONDS > deadline)); then
-            tail -qn 4 /var/log/pods/kube-system_{etcd,kube-apiserver}-*/*/*.log 2>/dev/null ||
-                journalctl --unit kubelet --lines 8 --output cat --no-pager
-            fail APIServerNotStarting "The API server was not ready after $(value patience) seconds. Check spec.kubeadm."
-        fi
-        sleep 3
-    done
+    wait_for kube-apiserver 6443/readyz APIServerNotStarting
 }
 
 # finish: the operator records success for good, so it must survive a power cut.

@@ -1,5 +1,5 @@
 #!/bin/bash
-# kubeadm join. Inputs: those of bootstrap.sh, and discovery.conf with the cluster's address and CA.
+# kubeadm join. Inputs: those of bootstrap.sh, discovery.conf with the cluster's address and CA, and a control plane's endpoint.
 set -euo pipefail
 source ./lib.sh
 source ./bootstrap.sh
@@ -15,13 +15,23 @@ if [[ ! -d pki ]]; then
     exit
 fi
 
+# kubeadm gives each call to etcd two seconds, which a cluster that is busy with its last member cannot keep.
+wait_for_calm() {
+    local brisk=0 deadline=$((SECONDS + $(value patience) / 4))
+    while ((brisk < 3 && SECONDS < deadline)); do
+        if probe --max-time 2 "https://$(value endpoint)/readyz"; then ((++brisk)); else brisk=0; fi
+        sleep 2
+    done
+}
+
 # A control plane starts one part at a time. An API server that starts beside an etcd learner crashes and backs off,
-# and takes the processor from etcd calls to which kubeadm gives two seconds.
+# and takes the processor from those calls.
 manifests=/etc/kubernetes/manifests
 in_etcd=/var/lib/labcluster/etcd-joined
 later=kubelet-wait-bootstrap,control-plane-join/mark-control-plane,wait-control-plane
 earlier=preflight,control-plane-prepare,check-etcd,kubelet-start
 if [[ ! -e $begun || ! -e $manifests/etcd.yaml ]]; then
+    wait_for_calm
     begin
     join --skip-phases "control-plane-prepare/control-plane,$later"
 elif [[ ! -e $in_etcd ]]; then

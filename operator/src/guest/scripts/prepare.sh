@@ -10,7 +10,7 @@ relax_security
 configure_proxy
 configure_package_manager
 hold_back_kubelet
-coalesce_timers
+spare_context_switches
 favour_control_plane
 
 missing=()

@@ -77,11 +77,13 @@ hold_back_kubelet() {
         $'[Unit]\nConditionPathExists=/var/lib/kubelet/config.yaml' touch "$reload_due"
 }
 
-# Go programs sleep for microseconds at a time, and under emulation each wake-up costs far more than the sleep. Letting
-# timers fire together halves the interrupts and context switches. Containers inherit the setting from containerd.
-coalesce_timers() {
+# Go programs sleep for microseconds at a time and pass work between threads, and under emulation each context switch
+# costs far more than the work. So timers fire together, which containers inherit, and Go code gets one thread.
+spare_context_switches() {
     local unit setting=''
-    if [[ -e emulated ]]; then setting=$'[Service]\nTimerSlackNSec=8ms'; fi
+    if [[ -e emulated ]]; then
+        setting=$'[Service]\nTimerSlackNSec=8ms\nEnvironment=GOMAXPROCS=1 GODEBUG=asyncpreemptoff=1 GOGC=300'
+    fi
     for unit in containerd kubelet; do
         put "/etc/systemd/system/$unit.service.d/06-labcluster-timers.conf" "$setting" touch "$reload_due" "$restart_due"
     done
