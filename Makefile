@@ -1,9 +1,11 @@
 SCENARIO ?= smoke
-BIN := $(or $(CARGO_TARGET_DIR),target)/debug
+RUNS ?= 3
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+BIN := $(TARGET)/debug
 E2E := $(BIN)/lab-e2e
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo demo-down test check e2e crds generate kind-up kind-down
+.PHONY: help build demo demo-down test check e2e bench crds generate kind-up kind-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,6 +32,10 @@ check: build ## Check formatting, lints, shell scripts, licences and generated f
 
 e2e: build ## Run scenarios with real VMs (SCENARIO=smoke, a list, or all; KEEP=1 keeps the test bed)
 	$(E2E) run $(SCENARIO)
+
+bench: build ## Measure a release build beside its peers (ROWS="cold vms" picks rows; RUNS=3)
+	cargo build --release --locked --package lab-operator
+	LAB_OPERATOR_BIN=$(TARGET)/release/lab-operator $(E2E) bench --runs $(RUNS) $(ROWS)
 
 crds: build ## Regenerate crds/ from the API types
 	$(BIN)/lab-operator crds --dir crds

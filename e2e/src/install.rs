@@ -15,6 +15,8 @@ pub struct Need {
     pub dnf: &'static str,
 }
 
+pub const CURL: Need = Need { probe: "curl", apt: "curl ca-certificates", dnf: "curl" };
+
 impl Need {
     fn met(&self) -> bool {
         cmd::which(self.probe).is_some() || (self.probe.starts_with('/') && Path::new(self.probe).exists())

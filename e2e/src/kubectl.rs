@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::cmd::Cmd;
 use crate::tools;
@@ -56,7 +56,7 @@ impl Kubectl {
 
     /// Edits an object's spec with a merge patch.
     pub fn edit(&self, object: &str, spec: Value) -> Result<String> {
-        self.run(&["patch", object, "--type=merge", "--patch", &serde_json::json!({"spec": spec}).to_string()])
+        self.run(&["patch", object, "--type=merge", "--patch", &json!({"spec": spec}).to_string()])
     }
 
     /// One value of a Secret.
@@ -96,4 +96,13 @@ pub fn condition<'a>(object: &'a Value, kind: &str) -> Option<&'a Value> {
 /// Whether a condition is present and `True`.
 pub fn is(object: &Value, kind: &str) -> bool {
     condition(object, kind).is_some_and(|condition| condition["status"] == "True")
+}
+
+pub fn lab_object(kind: &str, name: &str, spec: Value) -> Value {
+    json!({"apiVersion": "labcluster.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
+/// Objects for one `kubectl apply`.
+pub fn list(objects: &[Value]) -> String {
+    json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string()
 }

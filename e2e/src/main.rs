@@ -14,6 +14,8 @@ use lab_e2e::{demo, http, image, lint, scenario, test_tools, wait};
 enum Command {
     /// Run end-to-end scenarios by name, or `all`. With no name, list them.
     Run { scenarios: Vec<String> },
+    /// Measure the operator beside its peers, and print the table.
+    Bench(lab_e2e::bench::Options),
     /// Build or remove the demo's cluster.
     #[command(subcommand)]
     Demo(DemoCommand),
@@ -100,6 +102,7 @@ fn run(command: Command) -> Result<()> {
     }
     match command {
         Command::Run { scenarios } => scenario::run(&scenarios),
+        Command::Bench(options) => options.run(),
         Command::Demo(DemoCommand::Up) => demo::up(),
         Command::Demo(DemoCommand::Down) => demo::down(),
         Command::Lint => lint::run(),

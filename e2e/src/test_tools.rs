@@ -61,6 +61,15 @@ pub fn ansible() -> Result<Cmd> {
     Ok(Cmd::new(python).env("LC_ALL", "C.UTF-8").args(["-m", "ansible"]))
 }
 
+/// kcli's command line. pip compiles its libvirt bindings.
+pub fn kcli() -> Result<Cmd> {
+    if !Cmd::new("pkg-config").args(["--exists", "python3"]).succeeds() {
+        install::packages(&[Need { probe: "", apt: "python3-dev", dnf: "python3-devel" }])?;
+    }
+    let python = python_with("kcli", &["kcli==99.0.202610251748"])?.join("python");
+    Ok(Cmd::new(python).args(["-c", "from kvirt.cli import cli; cli()"]))
+}
+
 /// The `bin` folder of a virtual environment.
 fn python_with(name: &str, packages: &[&str]) -> Result<PathBuf> {
     let venv = cache::entry(name, packages, |dir| {

@@ -135,7 +135,7 @@ fn conda(prefix: &Path, packages: &[&str], version: &str, flags: &[&str]) -> Res
 
 /// A curl command for `url` that fails on an HTTP error.
 pub fn curl(url: &str) -> Result<Cmd> {
-    install::packages(&[Need { probe: "curl", apt: "curl ca-certificates", dnf: "curl" }])?;
+    install::packages(&[install::CURL])?;
     Ok(Cmd::new("curl").args(["--fail", "--silent", "--show-error", "--location", "--connect-timeout", "10", url]))
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::BufReader;
 use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -50,6 +51,17 @@ impl Watch {
             });
         }
         Ok(watch)
+    }
+
+    /// Returns within a few milliseconds of the moment that the versions so far pass `check`, for timing.
+    pub fn until(&self, what: &str, limit: Duration, check: impl Fn(&[Value]) -> bool) -> Result<()> {
+        let began = Instant::now();
+        while !check(&self.seen.lock().unwrap_or_else(PoisonError::into_inner)) {
+            crate::wait::check_interrupt()?;
+            ensure!(began.elapsed() < limit, "gave up after {} s waiting for {what}", limit.as_secs());
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        Ok(())
     }
 
     /// Every version so far. It fails if the watch broke off, since the record would have a gap.

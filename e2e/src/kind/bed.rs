@@ -113,6 +113,16 @@ impl Docker {
             .opt("--build-arg", format!("BUILDER_IMAGE={builder}")))
     }
 
+    /// `kind create cluster` for a control plane and two workers, with the node image built beforehand.
+    pub fn create_three_nodes(&self) -> Result<Cmd> {
+        let (image, file) = (images::node(self)?, self.dir.join("three-nodes.yaml"));
+        let mut config = kind_config(&image, self.forward_port()?)?;
+        config["nodes"] =
+            ["control-plane", "worker", "worker"].map(|role| json!({"role": role, "image": image})).into();
+        files::write(&file, serde_yaml::to_string(&config)?)?;
+        Ok(self.command(self.programs.join("bin/kind"))?.args(["create", "cluster"]).opt("--config", file))
+    }
+
     pub fn kind_down(&self) -> Result<Cmd> {
         Ok(self.command(crate::workspace_program("lab-e2e")?)?.arg("kind-down"))
     }

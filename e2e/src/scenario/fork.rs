@@ -7,11 +7,11 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::counter::{self, NAMESPACE};
-use super::lab::{Lab, SOON, config_map};
-use super::{in_stages, lab_object};
+use super::in_stages;
 use crate::bed::Bed;
-use crate::kubectl::Kubectl;
+use crate::counter::{self, NAMESPACE};
+use crate::kubectl::{Kubectl, lab_object};
+use crate::lab::{Lab, SOON, config_map};
 use crate::stock::{packages, servers};
 use crate::{checks, files, say, wait};
 

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::lab::{LONG, Lab, SOON, config_map};
-use super::{in_stages, lab_object, list};
+use super::in_stages;
 use crate::bed::Bed;
-use crate::install::{self, Need};
-use crate::kubectl::{Kubectl, array, name, text};
+use crate::install::{self, CURL};
+use crate::kubectl::{Kubectl, array, lab_object, list, name, text};
+use crate::lab::{LONG, Lab, SOON, config_map};
 use crate::operator::POOL;
 use crate::pki::Identity;
 use crate::{checks, files, say, wait};
@@ -25,7 +25,7 @@ const NODES: [[&str; 3]; 3] = [
 ];
 
 pub fn run() -> Result<()> {
-    install::packages(&[Need { probe: "curl", apt: "curl", dnf: "curl" }])?;
+    install::packages(&[CURL])?;
     in_stages(
         "ha",
         &[

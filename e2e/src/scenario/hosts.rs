@@ -5,10 +5,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::{lab_object, list};
 use crate::bed::Bed;
 use crate::cmd::Cmd;
-use crate::kubectl::{self, Kubectl, name, text};
+use crate::kubectl::{self, Kubectl, lab_object, list, name, text};
 use crate::libvirt::Libvirt;
 use crate::pki::Identity;
 use crate::remote::Remote;

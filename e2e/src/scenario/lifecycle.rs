@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::in_stages;
-use super::lab::{Lab, SOON, config_map, deployment, pod_spec};
 use crate::backup::Backup;
 use crate::bed::Bed;
 use crate::cmd::Cmd;
 use crate::kubectl::{self, name, text};
+use crate::lab::{Lab, SOON, config_map, deployment, pod_spec};
 use crate::watch::Watch;
 use crate::{checks, say, wait};
 

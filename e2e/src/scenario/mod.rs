@@ -1,14 +1,14 @@
 //! End-to-end scenarios. Each starts a bed of its own.
 
 mod cli;
-mod counter;
+
 pub mod faults;
 mod fork;
 mod ha;
 mod hosts;
 mod install;
 mod kind;
-mod lab;
+
 mod lifecycle;
 mod smoke;
 mod snapshot;
@@ -19,7 +19,6 @@ mod vms;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
 
 use crate::bed::Bed;
 use crate::say;
@@ -115,13 +114,4 @@ fn in_stages(label: &str, stages: &[Stage]) -> Result<()> {
     bed.start_operator(&[])?;
     say!("resuming in {}; the earlier stages are not run", bed.dir().display());
     run(&bed, &stages[first..]).inspect_err(|_| show_wreckage(&bed))
-}
-
-fn lab_object(kind: &str, name: &str, spec: Value) -> Value {
-    json!({"apiVersion": "labcluster.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
-}
-
-/// Objects for one `kubectl apply`.
-fn list(objects: &[Value]) -> String {
-    json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string()
 }

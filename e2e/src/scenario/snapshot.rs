@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::counter::{self, Count, NAMESPACE};
-use super::lab::{Lab, SOON, config_map};
-use super::{in_stages, lab_object};
+use super::in_stages;
 use crate::bed::Bed;
-use crate::kubectl::{array, text};
+use crate::counter::{self, Count, NAMESPACE};
+use crate::kubectl::{array, lab_object, text};
+use crate::lab::{Lab, SOON, config_map};
 use crate::{checks, files, say, wait};
 
 pub fn run() -> Result<()> {

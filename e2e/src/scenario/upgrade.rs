@@ -4,9 +4,9 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::in_stages;
-use super::lab::{LONG, Lab, SOON, deployment, pod_spec};
 use crate::bed::Bed;
 use crate::kubectl::{name, text};
+use crate::lab::{LONG, Lab, SOON, deployment, pod_spec};
 use crate::stock::packages::DISTRIBUTION_KEY;
 use crate::stock::servers::{ADDRESS, Servers};
 use crate::tools::{KUBERNETES, PREVIOUS_KUBERNETES};

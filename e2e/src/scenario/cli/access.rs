@@ -11,7 +11,7 @@ use crate::bed::Bed;
 use crate::checks::mentions;
 use crate::cmd::Cmd;
 use crate::kubectl::Kubectl;
-use crate::scenario::lab::SOON;
+use crate::lab::SOON;
 use crate::{files, say, wait};
 
 /// A kubectl with what `kubeconfig <arguments>` prints.

@@ -7,7 +7,7 @@ use super::{PASSWORD, lab};
 use crate::bed::Bed;
 use crate::checks::{Secrets, mentions};
 use crate::cmd::Cmd;
-use crate::scenario::lab::Lab;
+use crate::lab::Lab;
 use crate::{files, say, test_tools};
 
 pub fn inventory(bed: &Bed) -> Result<()> {

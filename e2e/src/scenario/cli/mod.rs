@@ -7,12 +7,12 @@ mod rights;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::lab::{Lab, SOON, config_map};
-use super::{in_stages, lab_object};
+use super::in_stages;
 use crate::bed::Bed;
 use crate::checks::{self, mentions};
 use crate::cmd::Cmd;
-use crate::kubectl::{array, text};
+use crate::kubectl::{array, lab_object, text};
+use crate::lab::{Lab, SOON, config_map};
 use crate::{image, plugin, say, tools};
 
 const PASSWORD: &str = "horse-staple-41";

@@ -8,9 +8,8 @@ use crate::chart::{self, NAMESPACE};
 use crate::checks::mentions;
 use crate::cmd::Cmd;
 use crate::daemon::Daemon;
-use crate::kubectl::{Kubectl, name, text};
-use crate::scenario::lab::SOON;
-use crate::scenario::{lab_object, list};
+use crate::kubectl::{Kubectl, lab_object, list, name, text};
+use crate::lab::SOON;
 use crate::{files, plugin, say, wait};
 
 const READ: [&str; 2] = ["get", "list"];

@@ -5,10 +5,9 @@ use serde_json::json;
 
 use super::tap::Tap;
 use super::{DATA, Rig, VM, snapshot};
-use crate::kubectl::{self, text};
+use crate::kubectl::{self, lab_object, text};
+use crate::lab::SOON;
 use crate::operator::POOL;
-use crate::scenario::lab::SOON;
-use crate::scenario::lab_object;
 use crate::{checks, say, wait};
 
 const CLUSTER: &str = "labcluster/dev";

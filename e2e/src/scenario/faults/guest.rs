@@ -5,10 +5,9 @@ use serde_json::json;
 
 use super::{Rig, idle_vm};
 use crate::checks::{self, mentions};
-use crate::kubectl::text;
+use crate::kubectl::{lab_object, list, text};
+use crate::lab::SOON;
 use crate::operator::POOL;
-use crate::scenario::lab::SOON;
-use crate::scenario::{lab_object, list};
 use crate::{image, plugin, tools, wait};
 
 const AWKWARD: &str = r#"'"<a b="c">&amp; $(touch /pwned) `touch /pwned` \n %s é 日本: no #"#;

@@ -6,10 +6,9 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{Rig, VM, idle_vm, snapshot};
-use crate::kubectl::text;
+use crate::kubectl::{lab_object, list, text};
+use crate::lab::SOON;
 use crate::operator::POOL;
-use crate::scenario::lab::SOON;
-use crate::scenario::{lab_object, list};
 use crate::{checks, daemon, wait};
 
 const IMAGES: &str = "/var/lib/libvirt/images";

@@ -8,9 +8,9 @@ use serde_json::json;
 use super::{Rig, VM, idle_vm, snapshot, vm_and_network};
 use crate::bed::Bed;
 use crate::daemon::Daemon;
+use crate::kubectl::{lab_object, list};
+use crate::lab::SOON;
 use crate::operator::POOL;
-use crate::scenario::lab::SOON;
-use crate::scenario::{lab_object, list};
 use crate::{checks, files, wait};
 
 pub fn secret_is_removed(rig: &Rig) -> Result<()> {

@@ -9,11 +9,11 @@ mod tap;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::lab::SOON;
-use super::{lab_object, list, on_bed};
+use super::on_bed;
 use crate::bed::Bed;
 use crate::cmd::Cmd;
-use crate::kubectl::{self, Kubectl, text};
+use crate::kubectl::{self, Kubectl, lab_object, list, text};
+use crate::lab::SOON;
 use crate::libvirt::Libvirt;
 use crate::{checks, files, say};
 

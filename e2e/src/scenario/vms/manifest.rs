@@ -4,8 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use crate::debian::SUITE;
-use crate::kubectl::{name, text};
-use crate::scenario::lab_object;
+use crate::kubectl::{lab_object, name, text};
 use crate::stock::{packages, servers};
 use crate::{chart, files, repo_root};
 

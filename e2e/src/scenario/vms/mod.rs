@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use self::manifest::{IMAGE, PACKAGE, PASSWORD};
-use super::list;
 use crate::bed::Bed;
+use crate::kubectl::list;
 use crate::kubectl::{self, Kubectl, array, text};
 use crate::operator::POOL;
 use crate::ssh::Login;

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::lab::{Lab, SOON, pod_spec};
-use crate::install::{self, Need};
+use crate::install::{self, CURL};
+use crate::lab::{Lab, SOON, pod_spec};
 use crate::{say, wait};
 
 pub const NAMESPACE: &str = "drill";
@@ -24,9 +24,8 @@ fn pod(namespace: &str, name: &str, node: &str, script: &str) -> Value {
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "namespace": namespace, "labels": {"app": name}}, "spec": spec})
 }
 
-/// Starts the counter on the first worker, and on both nodes a web server that fetches the count and tells the time.
-pub fn deploy(lab: &Lab) -> Result<()> {
-    install::packages(&[Need { probe: "curl", apt: "curl", dnf: "curl" }])?;
+/// The counter on the first worker, and there and on the control plane a web server that fetches the count and tells the time.
+pub fn objects(lab: &Lab) -> Vec<Value> {
     let agent = format!(
         r#"mkdir -p /tmp/cgi-bin; cd /tmp/cgi-bin
 printf '#!/bin/sh\necho\nexec wget -q -T 2 -O - http://{SERVICE_ADDRESS}/\n' >count
@@ -46,7 +45,7 @@ chmod +x count time; exec httpd -f -p 9000 -h /tmp"#
         pod["spec"]["hostNetwork"] = json!(true);
         objects.push(pod);
     }
-    lab.put(&objects)
+    objects
 }
 
 fn ask(lab: &Lab, address: &str, what: &str, seconds: &str) -> Result<String> {
@@ -107,10 +106,11 @@ pub fn clocks_are_right(lab: &Lab) -> Result<()> {
 
 /// Builds a control plane and a worker with the counter, and records the seconds until its Service answered.
 pub fn build(lab: &Lab) -> Result<()> {
+    install::packages(&[CURL])?;
     lab.bed.offer_node_image()?;
     let began = Instant::now();
     lab.build(json!({"workers": {"replicas": 1}}))?;
-    deploy(lab)?;
+    lab.put(&objects(lab))?;
     first_answer(lab)?;
     say!("cold build: {:.1} s until the Service answered", began.elapsed().as_secs_f64());
     crate::files::write(lab.bed.dir().join("cold-seconds"), began.elapsed().as_secs_f64().to_string())

@@ -1,14 +1,13 @@
-//! One LabCluster of a scenario, driven as its user would drive it.
+//! One LabCluster of a scenario or a benchmark, driven as its user would drive it.
 
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::{lab_object, list};
 use crate::bed::Bed;
 use crate::image::kubernetes::WORKLOAD;
-use crate::kubectl::{self, Kubectl, name, text};
+use crate::kubectl::{self, Kubectl, lab_object, list, name, text};
 use crate::ssh::Login;
 use crate::{checks, wait};
 

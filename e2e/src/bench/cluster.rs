@@ -1,0 +1,118 @@
+//! The life of the default cluster: built, restored and forked, each until a Service answers across nodes.
+
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use super::{Figures, Row, bare_virsh, process, share, start_with_node_image};
+use crate::bed::Bed;
+use crate::cmd::Cmd;
+use crate::kubectl::{self, Kubectl, array, lab_object, list, name, text};
+use crate::lab::{LONG, Lab, SOON};
+use crate::ssh::Login;
+use crate::{counter, files, say, wait};
+
+pub const NODES: [&str; 3] = ["dev-cp-0", "dev-worker-0", "dev-worker-1"];
+
+pub fn manifest(bed: &Bed) -> Result<String> {
+    Ok(lab_object("LabCluster", "dev", json!({"sshAuthorizedKeys": [Login::new(bed)?.public_key]})).to_string())
+}
+
+/// kubectl at the cluster's own address, which needs no operator.
+fn direct(bed: &Bed) -> Result<Cmd> {
+    let kubectl = Kubectl::new(bed.dir().join("direct.kubeconfig"))?.cmd().arg("--request-timeout=60s");
+    Ok(kubectl.inside(bed.libvirt().sandbox().command("env")))
+}
+
+/// The end of a cold build, ours or the recipe's: three nodes are Ready, and then a Service is made and answers.
+pub fn until_it_serves(lab: &Lab, kubeconfig: impl Fn() -> Result<Vec<u8>>) -> Result<()> {
+    files::write(lab.bed.dir().join("direct.kubeconfig"), wait::retry("a kubeconfig", LONG, kubeconfig)?)?;
+    let kubectl = direct(lab.bed)?;
+    say!("there is a kubeconfig");
+    wait::retry("three Ready nodes", LONG, || {
+        let nodes: Value = serde_json::from_str(&kubectl.clone().args(["get", "--raw=/api/v1/nodes"]).run()?)?;
+        let ready = array(&nodes, "/items").iter().filter(|node| kubectl::is(node, "Ready")).count();
+        ensure!(ready == NODES.len(), "{ready} are Ready");
+        Ok(())
+    })?;
+    say!("three nodes are Ready");
+    let apply =
+        kubectl.args(["apply", "--server-side", "--validate=false", "-f", "-"]).stdin(list(&counter::objects(lab)));
+    wait::retry("the lab to take the Service", SOON, || apply.run())?;
+    counter::first_answer(lab).map(drop)
+}
+
+/// Deletes the Service, so that only a restored cluster can answer.
+pub fn wreck(lab: &Lab) -> Result<()> {
+    let delete =
+        direct(lab.bed)?.args(["delete", "service/counter", "--ignore-not-found", "--namespace", counter::NAMESPACE]);
+    wait::retry("the Service to be deleted", SOON, || delete.run())?;
+    wait::retry("the Service to fall silent", SOON, || {
+        wait::throughout(Duration::from_secs(5), || {
+            ensure!(counter::read(lab).is_err(), "it answers");
+            Ok(())
+        })
+    })
+}
+
+pub fn measure(bed: &Bed, rows: &[Row], figures: &mut Figures) -> Result<()> {
+    start_with_node_image(bed)?;
+    let (lab, manifest, applied_at) = (Lab::at(bed, "dev")?, manifest(bed)?, SystemTime::now());
+    figures.time("cold", || {
+        lab.management.apply(manifest)?;
+        until_it_serves(&lab, || lab.management.secret("default", "dev-kubeconfig", "direct"))
+    })?;
+    for object in [lab.ready()?].iter().chain(&lab.nodes()?) {
+        let stage = |stage: &Value| {
+            format!("{} {:.1}", text(stage, "/phase"), stage["milliseconds"].as_f64().unwrap_or(0.0) / 1e3)
+        };
+        say!(
+            "{}: {}",
+            name(object),
+            array(object, "/status/timeline").iter().map(stage).collect::<Vec<_>>().join(", ")
+        );
+    }
+    if rows.contains(&Row::Share) {
+        figures.record("share", share::seconds(&lab, applied_at)?);
+    }
+    if rows == [Row::Cold] {
+        return Ok(());
+    }
+    lab.calm()?;
+    lab.snapshot("clean")?;
+    if rows.contains(&Row::Restore) {
+        wreck(&lab)?;
+        figures.time("restore", || {
+            lab.edit(json!({"restore": {"snapshot": "clean", "id": "1"}}))?;
+            counter::first_answer(&lab)
+        })?;
+        lab.ready()?;
+        lab.calm()?;
+        bed.kill_operator()?;
+        bare_virsh::measure(&lab, figures)?;
+    }
+    let with_channels = memory_of_a_new_operator(bed)?;
+    lab.hibernate()?;
+    figures.record("channel", (with_channels - memory_of_a_new_operator(bed)?) / NODES.len() as f64);
+    if rows.contains(&Row::Fork) {
+        Cmd::new("sync").run()?;
+        figures.time("fork", || {
+            lab.management.apply(lab_object("LabCluster", "copy", json!({"fromSnapshot": "clean"})).to_string())?;
+            counter::first_answer(&Lab::at(bed, "copy")?)
+        })?;
+    }
+    Ok(())
+}
+
+/// Once it has reached the guests, if they run.
+fn memory_of_a_new_operator(bed: &Bed) -> Result<f64> {
+    bed.kill_operator()?;
+    bed.start_operator(&[])?;
+    let lab = Lab::at(bed, "dev")?;
+    if lab.get()?["status"]["phase"] != "Hibernated" {
+        lab.kubectl(&["get", "--raw=/readyz"])?;
+    }
+    std::thread::sleep(Duration::from_secs(5));
+    process::private_memory(bed)
+}
