@@ -11,6 +11,7 @@ use lab_api::value::KubernetesVersion;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
+use super::patches::{PATCHES, patches};
 use super::step::Files;
 use super::{patience, windows};
 use crate::pki::{ClusterKeys, Token};
@@ -20,7 +21,6 @@ use crate::plan::members::API_PORT;
 use crate::plan::roster::Member;
 
 pub(super) const API_VERSION: &str = "kubeadm.k8s.io/v1beta4";
-const PATCHES: &str = "patches";
 
 /// Keys of a bootstrap Secret that are not files for the guest.
 pub const ACTION: &str = "action";
@@ -85,28 +85,6 @@ fn documents(documents: &[Value]) -> Vec<u8> {
     documents.iter().map(|document| format!("---\n{document:#}\n")).collect::<String>().into_bytes()
 }
 
-/// Under emulation, kubeadm's probes take a good part of the CPU, and then kill what they have slowed down.
-fn patches(version: KubernetesVersion, emulated: bool) -> Files {
-    let patient = json!({"periodSeconds": 30, "timeoutSeconds": 30, "failureThreshold": 20});
-    // As for the kubelet, in system.sh.
-    let one_thread = json!([{"name": "GOMAXPROCS", "value": "1"}, {"name": "GODEBUG", "value": "asyncpreemptoff=1"}]);
-    // The scheduler has had a readiness probe since 1.32.
-    let components = [
-        ("etcd", true),
-        ("kube-apiserver", true),
-        ("kube-controller-manager", false),
-        ("kube-scheduler", version.minor >= 32),
-    ];
-    let patch = |(name, has_readiness): (&str, bool)| {
-        let mut container = json!({"name": name, "livenessProbe": patient, "env": one_thread});
-        if has_readiness {
-            container["readinessProbe"] = patient.clone();
-        }
-        (format!("{PATCHES}_{name}.json"), json!({"spec": {"containers": [container]}}).to_string().into())
-    };
-    components.into_iter().filter(|_| emulated).map(patch).collect()
-}
-
 fn timeouts(emulated: bool) -> Value {
     let minutes = |minutes| format!("{}s", patience(minutes, emulated).as_secs());
     json!({
@@ -141,7 +119,7 @@ pub fn upgrade_files(version: KubernetesVersion, kubeadm: &Kubeadm, emulated: bo
         "node": {"skipPhases": skipped, "patches": patches_at},
         "timeouts": timeouts(emulated),
     }));
-    let mut files = files_of(&patches(version, emulated));
+    let mut files = files_of(&patches(version, kubeadm, emulated));
     files.insert("upgrade.yaml".into(), documents(&[configuration]));
     files
 }
@@ -170,7 +148,7 @@ impl Bootstrap<'_> {
 
     /// With these eight in place, a control plane joins with no uploaded certificates.
     fn control_plane_files(&self) -> Files {
-        let (keys, mut secret) = (self.keys, patches(self.version(), self.emulated));
+        let (keys, mut secret) = (self.keys, patches(self.version(), &self.wanted.kubeadm, self.emulated));
         for (public, private, pair) in [
             ("ca.crt", "ca.key", &keys.ca),
             ("etcd_ca.crt", "etcd_ca.key", &keys.etcd),
@@ -303,7 +281,9 @@ impl Bootstrap<'_> {
             json!({"extraArgs": arguments(&controller_manager, &kubeadm.controller_manager.extra_args)});
         cluster["scheduler"] = json!({"extraArgs": arguments(&elected, &kubeadm.scheduler.extra_args)});
         // At etcd's usual pace, emulated members spend their time on heartbeats, and on elections when one is late.
-        let unhurried = [("heartbeat-interval", "500".into()), ("election-timeout", "5000".into())];
+        // They would also log most requests as slow, which slows them further.
+        let unhurried =
+            [("heartbeat-interval", "500".into()), ("election-timeout", "5000".into()), ("log-level", "error".into())];
         cluster["etcd"]["local"]["extraArgs"] =
             arguments(if self.emulated { &unhurried } else { &[] }, &kubeadm.etcd.extra_args);
         cluster

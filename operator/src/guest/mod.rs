@@ -2,6 +2,7 @@
 
 pub mod addresses;
 pub mod kubeadm;
+mod patches;
 pub mod recipe;
 pub mod redact;
 pub mod seed;

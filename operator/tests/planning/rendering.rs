@@ -23,10 +23,11 @@ const AWKWARD: &str = "a'\"<b>&amp; $(reboot) é: no";
 /// Runs a program in a folder that holds `files`, and gives all that it prints, or that as an error if it fails.
 fn check(program: &str, arguments: &[&str], files: &Files) -> Result<String, String> {
     let dir = tempfile::tempdir().unwrap();
-    files
-        .iter()
-        .filter(|(name, _)| !name.contains('/'))
-        .for_each(|(name, data)| std::fs::write(dir.path().join(name), data).unwrap());
+    for (name, data) in files {
+        let path = dir.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, data).unwrap();
+    }
     let output = Command::new(program).args(arguments).current_dir(&dir).output();
     let output = output.unwrap_or_else(|error| panic!("cannot run {program} ({error}); `make test` installs it"));
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
@@ -177,8 +178,8 @@ fn a_guest_reads_back_exactly_what_was_meant() {
     );
 }
 
-#[test]
-fn kubeadm_accepts_the_init_and_join_configurations() {
+/// For init, a worker's join and a control plane's.
+fn bootstrap_secrets(spec: Value, emulated: bool) -> [Files; 3] {
     let authority = || KeyPair::authority("test").unwrap();
     let keys = ClusterKeys {
         ca: authority(),
@@ -186,6 +187,40 @@ fn kubeadm_accepts_the_init_and_join_configurations() {
         proxy: authority(),
         service_account: KeyPair::service_account().unwrap(),
     };
+    let (wanted, chosen) = (wanted(spec), chosen("192.168.100.0/24"));
+    let members = plan(&wanted, &chosen, &Default::default()).unwrap().members;
+    let of = |index: usize| Bootstrap {
+        wanted: &wanted,
+        chosen: &chosen,
+        pool: &wanted.pools[index],
+        member: &members[index],
+        address: members[index].address.map(|address| address.addr()),
+        keys: &keys,
+        emulated,
+    };
+    let token = Token::generate(Timestamp::now()).unwrap();
+    [of(0).init_secret(), of(1).join_secret(&token), of(0).join_secret(&token)]
+}
+
+/// etcd would not start with a flag under its old and its new name.
+#[test]
+fn an_emulated_etcds_flag_has_the_name_that_kubeadm_gives_it() {
+    let own = json!({"extraArgs": {"watch-progress-notify-interval": "9s"}});
+    for (etcd, last) in [(json!({}), "60s"), (json!({"imageTag": "3.5.16-0"}), "60s"), (own, "9s")] {
+        let [init, ..] = bootstrap_secrets(json!({"kubeadm": {"etcd": etcd}}), true);
+        let script =
+            "export KUBEADM_INIT_DRYRUN_DIR=$PWD; kubeadm init phase etcd local --config kubeadm.yaml --dry-run";
+        let manifest = check("sh", &["-c", script], &files_of(&init)).unwrap();
+        let flags = manifest.lines().filter(|line| line.contains("progress-notify"));
+        let flags: Vec<_> = flags.map(|line| line.split_once('=').unwrap()).collect();
+        assert!(flags.iter().all(|(name, _)| *name == flags[0].0), "{manifest}");
+        // The manifest has `args` before `command`, and the container gets them after it.
+        assert_eq!(flags[0].1, last, "{manifest}");
+    }
+}
+
+#[test]
+fn kubeadm_accepts_the_init_and_join_configurations() {
     let everything = json!({
         "workers": {"taints": [{"key": "a/b", "value": "no", "effect": "NoExecute"}]},
         "cni": {"type": "calico"},
@@ -203,19 +238,7 @@ fn kubeadm_accepts_the_init_and_join_configurations() {
     let validate =
         |secret: &Files| check("kubeadm", &["config", "validate", "--config", "kubeadm.yaml"], &files_of(secret));
     for (spec, emulated) in [(json!({}), false), (everything, true)] {
-        let (wanted, chosen) = (wanted(spec), chosen("192.168.100.0/24"));
-        let members = plan(&wanted, &chosen, &Default::default()).unwrap().members;
-        let of = |index: usize| Bootstrap {
-            wanted: &wanted,
-            chosen: &chosen,
-            pool: &wanted.pools[index],
-            member: &members[index],
-            address: members[index].address.map(|address| address.addr()),
-            keys: &keys,
-            emulated,
-        };
-        let token = Token::generate(Timestamp::now()).unwrap();
-        for mut secret in [of(0).init_secret(), of(1).join_secret(&token), of(0).join_secret(&token)] {
+        for mut secret in bootstrap_secrets(spec, emulated) {
             validate(&secret).unwrap();
             let text = String::from_utf8(secret["kubeadm.yaml"].clone()).unwrap();
             assert!(text.contains(r#""name": "node-ip""#));

@@ -82,6 +82,7 @@ impl Machine {
         let (amd64, emulated) = (self.platform.arch == Arch::Amd64, self.platform.emulated);
         let is_windows = self.os == Os::Windows;
         let hyperv = windows::hyperv(emulated).filter(|_| is_windows && amd64);
+        let features = E::new("features").child(E::new("acpi")).children(amd64.then(|| E::new("apic")));
         E::new("domain")
             .set("type", if self.platform.emulated { "qemu" } else { "kvm" })
             .child(E::text("name", self.owner.libvirt_name()))
@@ -89,11 +90,18 @@ impl Machine {
             .child(E::text("memory", self.memory / 1024).set("unit", "KiB"))
             .child(E::text("vcpu", self.cpus))
             .child(self.os())
-            .child(E::new("features").child(E::new("acpi")).children(amd64.then(|| E::new("apic"))).children(hyperv))
+            .child(features.children(hyperv).children(self.translation_cache()))
             .child(self.cpu())
             .child(if is_windows { windows::clock(emulated) } else { E::new("clock").set("offset", "utc") })
             .child(self.devices())
             .to_string()
+    }
+
+    /// A control plane's translated code outgrows QEMU's usual 1 GiB. QEMU then translates all of it anew, and the guest
+    /// stalls for long enough to lose its leases. Smaller guests do not get that far.
+    fn translation_cache(&self) -> Option<E> {
+        let largest = E::new("tcg").child(E::text("tb-cache", 2048).set("unit", "MiB"));
+        (self.platform.emulated && self.memory >= 2 << 30).then_some(largest)
     }
 
     fn os(&self) -> E {

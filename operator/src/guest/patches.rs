@@ -1,0 +1,52 @@
+//! kubeadm's patches for an emulated control plane's static pods. Unlike the cluster's configuration, they are made anew
+//! for each version.
+
+use lab_api::kubeadm::Kubeadm;
+use lab_api::value::KubernetesVersion;
+use serde_json::json;
+
+use super::step::Files;
+
+/// Their folder.
+pub(super) const PATCHES: &str = "patches";
+
+const PROGRESS: &str = "watch-progress-notify-interval";
+
+pub(super) fn patches(version: KubernetesVersion, kubeadm: &Kubeadm, emulated: bool) -> Files {
+    // kubeadm's probes take a good part of the CPU, and then kill what they have slowed down.
+    let patient = json!({"periodSeconds": 30, "timeoutSeconds": 30, "failureThreshold": 20});
+    // As for the kubelet, in system.sh.
+    let one_thread = json!([{"name": "GOMAXPROCS", "value": "1"}, {"name": "GODEBUG", "value": "asyncpreemptoff=1"}]);
+    // The scheduler has had a readiness probe since 1.32.
+    let components = [
+        ("etcd", true, rare_progress(version, kubeadm)),
+        ("kube-apiserver", true, None),
+        ("kube-controller-manager", false, None),
+        ("kube-scheduler", version.minor >= 32, None),
+    ];
+    let patch = |(name, has_readiness, flag): (&str, bool, Option<String>)| {
+        let mut container = json!({"name": name, "livenessProbe": patient, "env": one_thread});
+        if has_readiness {
+            container["readinessProbe"] = patient.clone();
+        }
+        if let Some(flag) = flag {
+            // It follows kubeadm's flags, which are in `command`, and so wins.
+            container["args"] = json!([flag]);
+        }
+        (format!("{PATCHES}_{name}.json"), json!({"spec": {"containers": [container]}}).to_string().into())
+    };
+    components.into_iter().filter(|_| emulated).map(patch).collect()
+}
+
+/// Telling each of the API server's watches every five seconds that nothing has happened is half of an idle etcd's work.
+/// etcd 3.6 has renamed the flag, and refuses both names together, so it is set only where kubeadm's choice is certain.
+fn rare_progress(version: KubernetesVersion, kubeadm: &Kubeadm) -> Option<String> {
+    let prefix = match (kubeadm.etcd.image_tag.as_ref(), version.minor) {
+        _ if kubeadm.etcd.extra_args.keys().any(|flag| flag.ends_with(PROGRESS)) => return None,
+        (None, 34..) => "",
+        (None, _) => "experimental-",
+        (Some(tag), ..=34) if tag.to_string().starts_with("3.5.") => "experimental-",
+        (Some(_), _) => return None,
+    };
+    Some(format!("--{prefix}{PROGRESS}=60s"))
+}
