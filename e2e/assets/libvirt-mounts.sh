@@ -12,7 +12,7 @@ for pair in etc:/etc/libvirt lib:/var/lib/libvirt log:/var/log/libvirt cache:/va
 done
 
 # As the packages do.
-mkdir -p /var/log/libvirt/qemu
+mkdir -p /var/log/libvirt/qemu /var/lib/libvirt/boot
 
 # dnsmasq does not start if resolv.conf links into the /run that the sandbox hides.
 resolv=$(readlink -m /etc/resolv.conf)

@@ -125,11 +125,16 @@ fn kind(figures: &mut Figures) -> Result<()> {
     crate::checks::nodes_ready(&kubectl, 3).map(drop)
 }
 
-/// Makes a disk with nothing to boot the default image.
+/// A boot sector that stops the timer and halts. A BIOS that finds nothing to boot would tick on, in each of 500 VMs.
+const HALT: [u8; 12] = [0xb0, 0x30, 0xe6, 0x43, 0xe6, 0x40, 0xe6, 0x40, 0xfa, 0xf4, 0xeb, 0xfd];
+
+/// Makes a disk that halts at once the default image.
 fn offer_blank_image(bed: &Bed) -> Result<()> {
-    let path = bed.files_dir().join("blank.qcow2");
-    Cmd::new("qemu-img").args(["create", "-f", "qcow2"]).arg(&path).arg("128M").run()?;
-    let source = json!({"url": bed.url("blank.qcow2")?, "sha256": files::sha256(&path)?});
+    let (mut disk, path) = (vec![0; 1 << 20], bed.files_dir().join("blank.raw"));
+    disk[..HALT.len()].copy_from_slice(&HALT);
+    disk[510..512].copy_from_slice(&[0x55, 0xaa]);
+    files::write(&path, disk)?;
+    let source = json!({"url": bed.url("blank.raw")?, "sha256": files::sha256(&path)?});
     bed.configure(&json!({"defaultImage": "blank", "catalogue": {"blank": {"amd64": source}}}))
 }
 

@@ -13,8 +13,8 @@ use crate::scenario::on_bed;
 use crate::{http, tools, wait};
 
 const NODES_PER_LAB: usize = 5;
-/// Longer than the operator leaves a settled object alone, so that it holds a pass over each.
-const REST: Duration = Duration::from_secs(125);
+/// The operator spreads its looks at so many settled objects evenly, so any window has its share of them.
+const REST: Duration = Duration::from_secs(60);
 
 pub fn measure(figures: &mut Figures) -> Result<()> {
     on_bed("bench-scale", |bed| build(bed, 10, figures))?;

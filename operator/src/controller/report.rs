@@ -1,6 +1,7 @@
 //! The one place that turns the end of a pass into conditions, a phase and the time of the next pass.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -80,10 +81,11 @@ pub struct Histories(Mutex<HashMap<Key, History>>);
 impl Histories {
     pub fn judge(&self, key: &Key, mut outcome: Outcome, before: &Summary, generation: i64) -> Verdict {
         let mut histories = lock(&self.0);
+        let resync = until_resync(key, histories.len(), crate::now());
         let history = histories.entry(key.clone()).or_default();
         let (Outcome::Halted(halt) | Outcome::Deleting(halt)) = &mut outcome else {
             (history.halt, history.unsettled_since) = (None, None);
-            return Verdict { outcome, keep_status: false, again_in: RESYNC };
+            return Verdict { outcome, keep_status: false, again_in: resync };
         };
         history.halt.take_if(|(reason, _)| *reason != halt.reason);
         let lasted = history.halt.get_or_insert_with(|| (halt.reason.clone(), Instant::now())).1.elapsed();
@@ -97,7 +99,7 @@ impl Histories {
             _ if keep_status => Duration::from_secs(3),
             Class::Waiting { .. } => halt.recheck.unwrap_or(RECHECK_WAIT),
             Class::Stalled => halt.recheck.unwrap_or(RECHECK_STALL),
-            Class::Resting => RESYNC,
+            Class::Resting => resync,
         };
         stall_if_overdue(halt, lasted);
         Verdict { outcome, keep_status, again_in }
@@ -125,6 +127,16 @@ impl Histories {
         self.count_phase(key, None, metrics);
         lock(&self.0).remove(key);
     }
+}
+
+/// Many objects take turns, about one each second, so that the cost of resting does not grow with their number.
+fn until_resync(key: &Key, objects: usize, now: i64) -> Duration {
+    let period = objects as u64;
+    if period <= RESYNC.as_secs() {
+        return RESYNC;
+    }
+    let turn = BuildHasherDefault::<DefaultHasher>::default().hash_one(key) % period;
+    Duration::from_secs(period - (now.unsigned_abs() + turn) % period)
 }
 
 fn stall_if_overdue(halt: &mut Halt, lasted: Duration) {
@@ -263,5 +275,16 @@ mod tests {
         assert!(keeps(Halt::following("Connecting", "").brief(), &ready()));
         assert!(!keeps(Halt::following("Connecting", "").brief(), &Summary::default()));
         assert!(!keeps(Halt::following("Restarting", ""), &ready()));
+    }
+
+    #[test]
+    fn many_resting_objects_are_spread_over_a_period_of_as_many_seconds() {
+        let key =
+            |index: usize| Key { kind: "LabNode".into(), namespace: "default".into(), name: format!("vm{index}") };
+        assert_eq!(until_resync(&key(0), 100, 7), RESYNC);
+        let waits: Vec<_> = (0..600).map(|index| until_resync(&key(index), 600, 7).as_secs()).collect();
+        assert!(waits.iter().all(|wait| (1..=600).contains(wait)));
+        assert!((90..150).contains(&waits.iter().filter(|wait| **wait <= 120).count()));
+        assert_eq!(until_resync(&key(0), 600, 7 + waits[0] as i64).as_secs(), 600);
     }
 }

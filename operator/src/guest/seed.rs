@@ -11,8 +11,8 @@ use super::session::ChannelKeys;
 use super::user_data::{self, UserData};
 use crate::plan::links::Link;
 
-/// Room for the largest user-data. The volume is sparse, so the rest costs nothing.
-const DRIVE_BYTES: usize = 2 << 20;
+/// Room for the file system's own tables. The drive is made in memory, for many VMs at once, so it is no larger than it must be.
+const SPARE_BYTES: usize = 128 << 10;
 
 pub struct Seed<'a> {
     pub instance_id: &'a str,
@@ -54,7 +54,8 @@ impl Seed<'_> {
             ("channel/labcluster-channel.service", include_str!("scripts/labcluster-channel.service").into()),
         ];
 
-        let mut drive = vec![0; DRIVE_BYTES];
+        let content: usize = files.iter().map(|(_, text)| text.len()).sum();
+        let mut drive = vec![0; (content + SPARE_BYTES).next_multiple_of(4096)];
         fatfs::format_volume(
             Cursor::new(&mut drive[..]),
             fatfs::FormatVolumeOptions::new().volume_label(*b"CIDATA     "),
