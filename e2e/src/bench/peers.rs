@@ -9,8 +9,9 @@ use super::together;
 use crate::bed::Bed;
 use crate::cmd::Cmd;
 use crate::install::{self, Need};
+use crate::lab::SOON;
 use crate::libvirt::Libvirt;
-use crate::{files, image, ssh, test_tools, tools};
+use crate::{files, image, ssh, test_tools, tools, wait};
 
 pub const POOL: &str = "peers";
 const POOL_PATH: &str = "/var/lib/libvirt/images/peers";
@@ -87,7 +88,15 @@ impl Tool for Kcli {
 
 impl Tool for VirtInstall {
     fn start(&self, names: &[String]) -> Result<()> {
-        together(names, |name| self.command.clone().opt("--name", name).run().map(drop))
+        together(names, |name| {
+            wait::until("virt-install to get at the pool", SOON, || {
+                match self.command.clone().opt("--name", name).run() {
+                    // It refreshes the pool, which fails while another makes its disk.
+                    Err(error) if format!("{error:#}").contains("asynchronous jobs") => Ok(None),
+                    outcome => outcome.map(|_| Some(())),
+                }
+            })
+        })
     }
 
     /// It cannot delete, so its users turn to virsh.
