@@ -24,7 +24,22 @@ pub fn check_interrupt() -> Result<()> {
 }
 
 /// Polls until `probe` gives a value. An error ends the wait.
-pub fn until<T>(what: &str, limit: Duration, mut probe: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+pub fn until<T>(what: &str, limit: Duration, probe: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+    // Long waits poll slowly: emulated guests need the processors.
+    poll(what, limit, |waited| (waited / 5).clamp(Duration::from_millis(20), Duration::from_secs(3)), probe)
+}
+
+/// Polls at a fixed pace until `check` holds, for a wait that is timed.
+pub fn every(pause: Duration, what: &str, limit: Duration, mut check: impl FnMut() -> Result<bool>) -> Result<()> {
+    poll(what, limit, |_| pause, || Ok(check()?.then_some(())))
+}
+
+fn poll<T>(
+    what: &str,
+    limit: Duration,
+    pause_after: impl Fn(Duration) -> Duration,
+    mut probe: impl FnMut() -> Result<Option<T>>,
+) -> Result<T> {
     let start = Instant::now();
     loop {
         check_interrupt()?;
@@ -32,8 +47,7 @@ pub fn until<T>(what: &str, limit: Duration, mut probe: impl FnMut() -> Result<O
             return Ok(value);
         }
         ensure!(start.elapsed() < limit, "gave up after {} s waiting for {what}", limit.as_secs());
-        // Long waits poll slowly: emulated guests need the processors.
-        std::thread::sleep((start.elapsed() / 5).clamp(Duration::from_millis(20), Duration::from_secs(3)));
+        std::thread::sleep(pause_after(start.elapsed()));
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::BufReader;
 use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -55,13 +55,9 @@ impl Watch {
 
     /// Returns within a few milliseconds of the moment that the versions so far pass `check`, for timing.
     pub fn until(&self, what: &str, limit: Duration, check: impl Fn(&[Value]) -> bool) -> Result<()> {
-        let began = Instant::now();
-        while !check(&self.seen.lock().unwrap_or_else(PoisonError::into_inner)) {
-            crate::wait::check_interrupt()?;
-            ensure!(began.elapsed() < limit, "gave up after {} s waiting for {what}", limit.as_secs());
-            std::thread::sleep(Duration::from_millis(5));
-        }
-        Ok(())
+        crate::wait::every(Duration::from_millis(5), what, limit, || {
+            Ok(check(&self.seen.lock().unwrap_or_else(PoisonError::into_inner)))
+        })
     }
 
     /// Every version so far. It fails if the watch broke off, since the record would have a gap.

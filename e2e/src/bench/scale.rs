@@ -43,13 +43,9 @@ fn build(bed: &Bed, labs: usize, figures: &mut Figures) -> Result<()> {
     let all_ready = format!(r#"labcluster_objects{{kind="LabNode",phase="Ready"}} {nodes}"#);
     figures.time(&format!("time-{nodes}"), || {
         management.apply(list(&(0..labs).flat_map(lab).collect::<Vec<_>>()))?;
-        let began = Instant::now();
-        while !metrics.run()?.lines().any(|line| line == all_ready) {
-            wait::check_interrupt()?;
-            ensure!(began.elapsed() < LONG, "the LabNodes did not all become Ready");
-            std::thread::sleep(Duration::from_millis(250));
-        }
-        Ok(())
+        wait::every(Duration::from_millis(250), "all LabNodes to be Ready", LONG, || {
+            Ok(metrics.run()?.lines().any(|line| line == all_ready))
+        })
     })?;
     let running = bed.libvirt().boots()?.len();
     ensure!(running == nodes, "{running} of {nodes} VMs run");
