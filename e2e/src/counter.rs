@@ -66,15 +66,10 @@ pub fn read(lab: &Lab) -> Result<Count> {
 
 /// Returns the moment that the Service answers.
 pub fn first_answer(lab: &Lab) -> Result<Count> {
-    let began = Instant::now();
     let address = wait::retry("the control plane's address", SOON, || lab.address_of(&format!("{}-cp-0", lab.name)))?;
-    loop {
-        wait::check_interrupt()?;
-        match read_at(lab, &address) {
-            Err(_) if began.elapsed() < SOON * 2 => std::thread::sleep(Duration::from_millis(250)),
-            answer => return answer.context("the Service does not answer across nodes"),
-        }
-    }
+    wait::retry_every(Duration::from_millis(250), "the Service to answer across nodes", SOON * 2, || {
+        read_at(lab, &address)
+    })
 }
 
 /// The very process that gave `before` counts on.

@@ -25,8 +25,12 @@ pub fn check_interrupt() -> Result<()> {
 
 /// Polls until `probe` gives a value. An error ends the wait.
 pub fn until<T>(what: &str, limit: Duration, probe: impl FnMut() -> Result<Option<T>>) -> Result<T> {
-    // Long waits poll slowly: emulated guests need the processors.
-    poll(what, limit, |waited| (waited / 5).clamp(Duration::from_millis(20), Duration::from_secs(3)), probe)
+    poll(what, limit, ever_slower, probe)
+}
+
+/// Long waits poll slowly: emulated guests need the processors.
+fn ever_slower(waited: Duration) -> Duration {
+    (waited / 5).clamp(Duration::from_millis(20), Duration::from_secs(3))
 }
 
 /// Polls at a fixed pace until `check` holds, for a wait that is timed.
@@ -52,9 +56,23 @@ fn poll<T>(
 }
 
 /// Polls until `attempt` succeeds, and reports its last error if it never does.
-pub fn retry<T>(what: &str, limit: Duration, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+pub fn retry<T>(what: &str, limit: Duration, attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    retry_at(what, limit, ever_slower, attempt)
+}
+
+/// Retries at a fixed pace, for a wait that is timed.
+pub fn retry_every<T>(pause: Duration, what: &str, limit: Duration, attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    retry_at(what, limit, |_| pause, attempt)
+}
+
+fn retry_at<T>(
+    what: &str,
+    limit: Duration,
+    pause_after: impl Fn(Duration) -> Duration,
+    mut attempt: impl FnMut() -> Result<T>,
+) -> Result<T> {
     let mut last = None;
-    let result = until(what, limit, || Ok(attempt().map_err(|error| last = Some(error)).ok()));
+    let result = poll(what, limit, pause_after, || Ok(attempt().map_err(|error| last = Some(error)).ok()));
     result.map_err(|timeout| match last {
         Some(cause) => cause.context(timeout),
         None => timeout,

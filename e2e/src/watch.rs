@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::io::BufReader;
 use std::process::{Child, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -18,6 +19,7 @@ pub const LAB_KINDS: [&str; 6] = ["labclusters", "labsnapshots", "labnodes", "la
 pub struct Watch {
     children: Vec<Child>,
     seen: Arc<Mutex<Vec<Value>>>,
+    deletions: Arc<AtomicUsize>,
 }
 
 impl Watch {
@@ -31,18 +33,24 @@ impl Watch {
     }
 
     fn spawn(kubectl: &Kubectl, kinds: &[&str], narrate: bool) -> Result<Self> {
-        let mut watch = Self { children: Vec::new(), seen: Arc::default() };
+        let mut watch = Self { children: Vec::new(), seen: Arc::default(), deletions: Arc::default() };
         for kind in kinds {
-            let mut command =
-                kubectl.cmd().args(["get", kind, "--all-namespaces", "--watch", "--output=json"]).to_std();
+            let mut command = kubectl
+                .cmd()
+                .args(["get", kind, "--all-namespaces", "--watch", "--output-watch-events", "--output=json"])
+                .to_std();
             let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
             let output = child.stdout.take();
             watch.children.push(child);
             let output = BufReader::new(output.context("kubectl has no output")?);
-            let seen = Arc::clone(&watch.seen);
+            let (seen, deletions) = (Arc::clone(&watch.seen), Arc::clone(&watch.deletions));
             std::thread::spawn(move || {
                 let mut told = HashMap::new();
-                for object in serde_json::Deserializer::from_reader(output).into_iter().map_while(Result::ok) {
+                for mut event in
+                    serde_json::Deserializer::from_reader(output).into_iter::<Value>().map_while(Result::ok)
+                {
+                    deletions.fetch_add(usize::from(event["type"] == "DELETED"), Ordering::Relaxed);
+                    let object = event["object"].take();
                     if narrate {
                         tell_changes(&object, &mut told);
                     }
@@ -58,6 +66,11 @@ impl Watch {
         crate::wait::every(Duration::from_millis(5), what, limit, || {
             Ok(check(&self.seen.lock().unwrap_or_else(PoisonError::into_inner)))
         })
+    }
+
+    /// How many objects have gone so far.
+    pub fn deletions(&self) -> usize {
+        self.deletions.load(Ordering::Relaxed)
     }
 
     /// Every version so far. It fails if the watch broke off, since the record would have a gap.

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Namespace;
+use kube::client::ClientBuilder;
 use kube::{Api, Client, ResourceExt};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
+use tower::ServiceBuilder;
 use tracing::Level;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
@@ -22,6 +24,10 @@ use crate::options::{LogFormat, Options};
 
 /// Passes under way get this long to finish. Cutting one off is safe too, since every step can be repeated.
 const GRACE: Duration = Duration::from_secs(15);
+/// Each request under way takes a connection with its buffers. A watch counts only until its answer begins.
+const REQUESTS_AT_ONCE: usize = 16;
+/// The API server ends a request after a minute, so one that takes longer is on a dead connection, and must free its place.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(70);
 
 pub fn run(options: Options) -> Result<(), Box<dyn Error>> {
     start_logging(&options);
@@ -61,11 +67,12 @@ async fn serve(options: Options, config: Config) -> Result<(), Box<dyn Error>> {
     let mut kube_config = kube::Config::infer().await?;
     // Above the five minutes for which a watch may be silent.
     kube_config.read_timeout = Some(Duration::from_secs(310));
-    let client = Client::try_from(kube_config)?;
+    let client = client_for(kube_config.clone())?;
     let Some(manager) = stop.run_until_cancelled(manager_id(&client, &options)).await else { return Ok(()) };
     let manager = manager?;
 
-    let election = Election::enter(&client, &options).await?;
+    // With a client of its own, the lease never waits in line behind passes.
+    let election = Election::enter(&client_for(kube_config)?, &options).await?;
     metrics.set_ready();
     let Some(won) = stop.run_until_cancelled(election.win()).await else { return Ok(()) };
     let mut term = won?;
@@ -86,6 +93,11 @@ async fn serve(options: Options, config: Config) -> Result<(), Box<dyn Error>> {
     term.resign().await;
     tracing::info!("stopped");
     Ok(())
+}
+
+fn client_for(config: kube::Config) -> kube::Result<Client> {
+    let limits = ServiceBuilder::new().concurrency_limit(REQUESTS_AT_ONCE).timeout(ANSWER_TIMEOUT);
+    Ok(ClientBuilder::try_from(config)?.with_layer(&limits).build())
 }
 
 fn stop_on_signal() -> std::io::Result<CancellationToken> {

@@ -8,11 +8,11 @@ use serde_json::json;
 use super::peers::{self, Tool};
 use super::{Figures, start_with_node_image};
 use crate::bed::Bed;
+use crate::checks;
 use crate::kubectl::{Kubectl, lab_object, list, name, text};
 use crate::lab::SOON;
 use crate::operator::POOL;
 use crate::watch::Watch;
-use crate::{checks, wait};
 
 struct Ours {
     management: Kubectl,
@@ -30,10 +30,11 @@ impl Tool for Ours {
         })
     }
 
-    fn delete(&self, _: &[String]) -> Result<()> {
+    fn delete(&self, names: &[String]) -> Result<()> {
+        let all_gone = self.nodes.deletions() + names.len();
         // kubectl's own wait asks about each in turn, at five requests a second.
         self.management.run(&["delete", "labnodes", "--all", "--wait=false"])?;
-        wait::until("the LabNodes to go", SOON, || Ok(self.management.items(&["labnodes"])?.is_empty().then_some(())))
+        self.nodes.until("the LabNodes to go", SOON, |_| self.nodes.deletions() == all_gone)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures::future::{BoxFuture, FutureExt};
 use k8s_openapi::jiff::Timestamp;
 use kube::api::{Patch, PatchParams};
 use kube::runtime::controller::Action;
@@ -76,15 +77,15 @@ pub async fn drive<K: Reconcile>(context: Arc<Context>, key: Key) -> kube::Resul
     let mut status = previous.clone();
     K::summary_of_mut(&mut status).phase = None;
     let outcome = if is_set(&object, PAUSED_ANNOTATION) {
-        let _ = bounded(&pass, object.keep_serving(&pass)).await;
+        let _ = bounded(&pass, object.keep_serving(&pass).boxed()).await;
         Outcome::Paused
     } else if deleting {
-        match bounded(&pass, delete(&object, &pass, &mut status)).await {
+        match bounded(&pass, delete(&object, &pass, &mut status).boxed()).await {
             Ok(()) => return set_finalizer(&api, &object, false).await.map(|()| Action::await_change()),
             Err(halt) => Outcome::Deleting(halt),
         }
     } else {
-        bounded(&pass, object.apply(&pass, &mut status)).await.map_or_else(Outcome::Halted, Outcome::Settled)
+        bounded(&pass, object.apply(&pass, &mut status).boxed()).await.map_or_else(Outcome::Halted, Outcome::Settled)
     };
 
     let before = K::summary_of(&previous);
@@ -148,8 +149,8 @@ async fn delete<K: Reconcile>(object: &K, pass: &Pass, status: &mut K::Status) -
     object.clean_up(pass).await
 }
 
-async fn bounded<T>(pass: &Pass, work: impl Future<Output = Result<T>>) -> Result<T> {
-    let mut work = Box::pin(work);
+/// `work` comes boxed, or each pass would hold room for it twice, and even while it waits for its turn.
+async fn bounded<T>(pass: &Pass, mut work: BoxFuture<'_, Result<T>>) -> Result<T> {
     match tokio::time::timeout(PASS_TIMEOUT, &mut work).await {
         Ok(result) => result,
         Err(_) if !pass.has_time_limit() => work.await,

@@ -32,6 +32,7 @@ pub use network::NetworkInfo;
 pub use owner::Owner;
 pub use snapshot::{Copy, Shelf};
 pub use storage::{Pool, Upload, VolumeInfo};
+use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 pub use transport::{Credentials, Transport};
@@ -40,6 +41,9 @@ use virt::storage_pool::StoragePool;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// Once a host has failed, callers wait no longer than this for it, so that it holds up no lab on another.
 const RECONNECT_TIMEOUT: Duration = Duration::from_millis(500);
+
+/// Each piece of work holds a thread. So a busy daemon costs little memory, and a frozen one leaves threads for other hosts.
+const WORK_AT_ONCE: usize = 64;
 
 /// Hears the namespace and name of a LabNode whose VM changed state.
 pub type OnLifecycle = Arc<dyn Fn(&str, &str) + Send + Sync>;
@@ -50,6 +54,7 @@ struct Daemon {
     acceleration: Acceleration,
     on_lifecycle: OnLifecycle,
     link: tokio::sync::Mutex<Link>,
+    places: Arc<Semaphore>,
     /// Two passes must not both define a pool, or both take the same free subnet.
     pool_lock: Mutex<()>,
     subnet_lock: Mutex<()>,
@@ -160,6 +165,7 @@ impl Hypervisor {
                 acceleration,
                 on_lifecycle,
                 link,
+                places: Arc::new(Semaphore::new(WORK_AT_ONCE)),
                 pool_lock,
                 subnet_lock,
                 layer_lock,
@@ -186,7 +192,12 @@ impl Hypervisor {
         E: From<Error> + Send + 'static,
     {
         let host = Host::new(&self.daemon, self.daemon.open().await?, self.pool.clone());
-        tokio::task::spawn_blocking(move || work(&host)).await.map_err(|error| Error::call("finish a call", error))?
+        let place = self.daemon.places.clone().acquire_owned().await;
+        let work = move || {
+            let _place = place;
+            work(&host)
+        };
+        tokio::task::spawn_blocking(work).await.map_err(|error| Error::call("finish a call", error))?
     }
 
     /// Connects if need be, and gives a number that changes whenever events may have been missed.
