@@ -1,11 +1,13 @@
 //! One LabCluster of a scenario or a benchmark, driven as its user would drive it.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::bed::Bed;
+use crate::cmd::Cmd;
 use crate::image::kubernetes::WORKLOAD;
 use crate::kubectl::{self, Kubectl, lab_object, list, name, text};
 use crate::ssh::Login;
@@ -82,6 +84,16 @@ impl<'a> Lab<'a> {
 
     pub fn api(&self) -> Result<Kubectl> {
         self.management.lab("default", self.name)
+    }
+
+    /// kubectl beside the guests, at the cluster's own address, which needs no operator.
+    pub fn direct(&self) -> Result<Cmd> {
+        Ok(Kubectl::new(self.direct_kubeconfig())?.cmd().inside(self.bed.libvirt().sandbox().command("env")))
+    }
+
+    /// Where [`Self::direct`] looks. The caller puts the file there.
+    pub fn direct_kubeconfig(&self) -> PathBuf {
+        self.bed.dir().join(format!("{}-direct.kubeconfig", self.name))
     }
 
     /// Runs kubectl in the lab until it succeeds: an emulated API server drops a call now and then.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Figures, Row, bare_virsh, process, share, start_with_node_image};
 use crate::bed::Bed;
 use crate::cmd::Cmd;
-use crate::kubectl::{self, Kubectl, array, lab_object, list, name, text};
+use crate::kubectl::{self, array, lab_object, list, name, text};
 use crate::lab::{LONG, Lab, SOON};
 use crate::ssh::Login;
 use crate::{counter, files, say, wait};
@@ -19,16 +19,10 @@ pub fn manifest(bed: &Bed) -> Result<String> {
     Ok(lab_object("LabCluster", "dev", json!({"sshAuthorizedKeys": [Login::new(bed)?.public_key]})).to_string())
 }
 
-/// kubectl at the cluster's own address, which needs no operator.
-fn direct(bed: &Bed) -> Result<Cmd> {
-    let kubectl = Kubectl::new(bed.dir().join("direct.kubeconfig"))?.cmd().arg("--request-timeout=60s");
-    Ok(kubectl.inside(bed.libvirt().sandbox().command("env")))
-}
-
 /// The end of a cold build, ours or the recipe's: three nodes are Ready, and then a Service is made and answers.
 pub fn until_it_serves(lab: &Lab, kubeconfig: impl Fn() -> Result<Vec<u8>>) -> Result<()> {
-    files::write(lab.bed.dir().join("direct.kubeconfig"), wait::retry("a kubeconfig", LONG, kubeconfig)?)?;
-    let kubectl = direct(lab.bed)?;
+    files::write(lab.direct_kubeconfig(), wait::retry("a kubeconfig", LONG, kubeconfig)?)?;
+    let kubectl = lab.direct()?.arg("--request-timeout=60s");
     say!("there is a kubeconfig");
     wait::retry("three Ready nodes", LONG, || {
         let nodes: Value = serde_json::from_str(&kubectl.clone().args(["get", "--raw=/api/v1/nodes"]).run()?)?;
@@ -45,8 +39,14 @@ pub fn until_it_serves(lab: &Lab, kubeconfig: impl Fn() -> Result<Vec<u8>>) -> R
 
 /// Deletes the Service, so that only a restored cluster can answer.
 pub fn wreck(lab: &Lab) -> Result<()> {
-    let delete =
-        direct(lab.bed)?.args(["delete", "service/counter", "--ignore-not-found", "--namespace", counter::NAMESPACE]);
+    let delete = lab.direct()?.args([
+        "--request-timeout=60s",
+        "delete",
+        "service/counter",
+        "--ignore-not-found",
+        "--namespace",
+        counter::NAMESPACE,
+    ]);
     wait::retry("the Service to be deleted", SOON, || delete.run())?;
     wait::retry("the Service to fall silent", SOON, || {
         wait::throughout(Duration::from_secs(5), || {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::in_stages;
 use crate::bed::Bed;
 use crate::install::{self, CURL};
-use crate::kubectl::{Kubectl, array, lab_object, list, name, text};
+use crate::kubectl::{array, lab_object, list, name, text};
 use crate::lab::{LONG, Lab, SOON, config_map};
 use crate::operator::POOL;
 use crate::pki::Identity;
@@ -92,11 +92,10 @@ fn grow(bed: &Bed) -> Result<()> {
 
 /// Reads the early ConfigMap at the cluster's own address, and gives the node that answered for that.
 fn holder(lab: &Lab) -> Result<&'static str> {
-    let direct = Kubectl::new(lab.bed.dir().join("direct.kubeconfig"))?;
-    files::write(direct.kubeconfig(), lab.management.secret("default", "trio-kubeconfig", "direct")?)?;
+    files::write(lab.direct_kubeconfig(), lab.management.secret("default", "trio-kubeconfig", "direct")?)?;
     let get =
-        direct.cmd().args(["--request-timeout=20s", "get", "--raw", "/api/v1/namespaces/default/configmaps/early"]);
-    let get = get.inside(lab.bed.libvirt().sandbox().command("env"));
+        lab.direct()?.args(["--request-timeout=20s", "get", "--raw", "/api/v1/namespaces/default/configmaps/early"]);
+
     wait::retry("the API at its endpoint", SOON, || get.run())?;
     let neighbour = ip(lab.bed, &format!("neighbour show {ENDPOINT}"))?;
     Ok(NODES

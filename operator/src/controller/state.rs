@@ -13,6 +13,8 @@ use crate::hypervisor::Owner;
 const KEY: &str = "state";
 const FORMAT_VERSION: u32 = 1;
 const ID_DIGITS: usize = 8;
+/// The reason of a stall on state that another management cluster wrote.
+pub const MANAGED_ELSEWHERE: &str = "ManagedElsewhere";
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -83,7 +85,7 @@ impl<T: Stored> State<T> {
                     "it belongs to the management cluster {theirs}, and is left alone. To adopt it, set the annotation \
  {TAKEOVER_ANNOTATION}=true on it, or on its LabCluster"
                 );
-                Err(Halt::stalled("ManagedElsewhere", message))
+                Err(Halt::stalled(MANAGED_ELSEWHERE, message))
             }
             state => Ok(state),
         }

@@ -11,6 +11,8 @@ use super::step::Files;
 pub(super) const PATCHES: &str = "patches";
 
 const PROGRESS: &str = "watch-progress-notify-interval";
+const COUNTING: &str = "etcd-count-metric-poll-period";
+const SIZING: &str = "SizeBasedListCostEstimate";
 
 pub(super) fn patches(version: KubernetesVersion, kubeadm: &Kubeadm, emulated: bool) -> Files {
     // kubeadm's probes take a good part of the CPU, and then kill what they have slowed down.
@@ -19,19 +21,19 @@ pub(super) fn patches(version: KubernetesVersion, kubeadm: &Kubeadm, emulated: b
     let one_thread = json!([{"name": "GOMAXPROCS", "value": "1"}, {"name": "GODEBUG", "value": "asyncpreemptoff=1"}]);
     // The scheduler has had a readiness probe since 1.32.
     let components = [
-        ("etcd", true, rare_progress(version, kubeadm)),
-        ("kube-apiserver", true, None),
-        ("kube-controller-manager", false, None),
-        ("kube-scheduler", version.minor >= 32, None),
+        ("etcd", true, Vec::from_iter(rare_progress(version, kubeadm))),
+        ("kube-apiserver", true, no_census(version, kubeadm)),
+        ("kube-controller-manager", false, Vec::new()),
+        ("kube-scheduler", version.minor >= 32, Vec::new()),
     ];
-    let patch = |(name, has_readiness, flag): (&str, bool, Option<String>)| {
+    let patch = |(name, has_readiness, flags): (&str, bool, Vec<String>)| {
         let mut container = json!({"name": name, "livenessProbe": patient, "env": one_thread});
         if has_readiness {
             container["readinessProbe"] = patient.clone();
         }
-        if let Some(flag) = flag {
-            // It follows kubeadm's flags, which are in `command`, and so wins.
-            container["args"] = json!([flag]);
+        if !flags.is_empty() {
+            // They follow kubeadm's flags, which are in `command`, and so win.
+            container["args"] = json!(flags);
         }
         (format!("{PATCHES}_{name}.json"), json!({"spec": {"containers": [container]}}).to_string().into())
     };
@@ -49,4 +51,18 @@ fn rare_progress(version: KubernetesVersion, kubeadm: &Kubeadm) -> Option<String
         (Some(_), _) => return None,
     };
     Some(format!("--{prefix}{PROGRESS}=60s"))
+}
+
+/// Each minute the API server counts and sizes the objects of every resource, to guess what a list costs. For each it
+/// asks etcd ten times a second whether its cache is current, so the slower etcd is, the more it is asked.
+fn no_census(version: KubernetesVersion, kubeadm: &Kubeadm) -> Vec<String> {
+    let is_given = |name: &str| {
+        kubeadm.feature_gates.contains_key(name)
+            || kubeadm.api_server.extra_args.iter().any(|(flag, value)| flag.ends_with(name) || value.contains(name))
+    };
+    let counting = (!is_given(COUNTING)).then(|| format!("--{COUNTING}=0"));
+    // A gate that is unknown or locked stops the API server. Gates of a repeated flag add up.
+    let has_gate = (34..=36).contains(&version.minor);
+    let sizing = (has_gate && !is_given(SIZING)).then(|| format!("--feature-gates={SIZING}=false"));
+    counting.into_iter().chain(sizing).collect()
 }

@@ -220,6 +220,19 @@ fn an_emulated_etcds_flag_has_the_name_that_kubeadm_gives_it() {
 }
 
 #[test]
+fn an_emulated_api_server_counts_its_objects_only_if_the_user_asks() {
+    let flags = |kubeadm| {
+        let [init, ..] = bootstrap_secrets(json!({"kubeadm": kubeadm}), true);
+        let patch: Value = serde_json::from_slice(&init["patches_kube-apiserver.json"]).unwrap();
+        patch["spec"]["containers"][0]["args"].clone()
+    };
+    let (counting, sizing) = ("--etcd-count-metric-poll-period=0", "--feature-gates=SizeBasedListCostEstimate=false");
+    assert_eq!(flags(json!({})), json!([counting, sizing]));
+    assert_eq!(flags(json!({"featureGates": {"SizeBasedListCostEstimate": true}})), json!([counting]));
+    assert_eq!(flags(json!({"apiServer": {"extraArgs": {"--etcd-count-metric-poll-period": "5m"}}})), json!([sizing]));
+}
+
+#[test]
 fn kubeadm_accepts_the_init_and_join_configurations() {
     let everything = json!({
         "workers": {"taints": [{"key": "a/b", "value": "no", "effect": "NoExecute"}]},

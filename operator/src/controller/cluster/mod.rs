@@ -32,7 +32,7 @@ use super::Object;
 use super::driver::{Reconcile, Settled};
 use super::pass::Pass;
 use super::report::set_condition;
-use super::state::{State, Stored};
+use super::state::{MANAGED_ELSEWHERE, State, Stored};
 use crate::guest::patience;
 use crate::halt::{Halt, Result};
 use crate::pki::ClusterKeys;
@@ -98,7 +98,7 @@ impl Reconcile for LabCluster {
         pass.delete_all::<LabNode>(&children, None).await?;
         let state = match State::<ClusterState>::load_own(pass).await {
             // Another manager's VMs stay, and are of no use without their keys.
-            Err(halt) if halt.reason == "ManagedElsewhere" => {
+            Err(halt) if halt.reason == MANAGED_ELSEWHERE => {
                 return pass.delete_all::<LabNetwork>(&children, None).await;
             }
             // The Secrets of a cluster from a backup may be yet to come, and are all that leads to its VMs.

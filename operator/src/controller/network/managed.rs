@@ -13,7 +13,7 @@ use lab_api::network::{LabNetworkStatus, Mode};
 use super::{host_of, in_use, observed, records_of};
 use crate::controller::host::site::{self, Site};
 use crate::controller::pass::Pass;
-use crate::controller::state::{State, Stored};
+use crate::controller::state::{MANAGED_ELSEWHERE, State, Stored};
 use crate::halt::{Halt, Result};
 use crate::hypervisor::xml::network::ManagedNetwork;
 use crate::hypervisor::{Host, NetworkInfo, Owner};
@@ -103,7 +103,7 @@ pub async fn ensure(network: &LabNetwork, pass: &Pass, earlier: Option<&str>) ->
 
 pub async fn remove(network: &LabNetwork, pass: &Pass) -> Result<()> {
     let owner = match known_owner(network, pass).await {
-        Err(halt) if halt.reason == "ManagedElsewhere" => return Ok(()),
+        Err(halt) if halt.reason == MANAGED_ELSEWHERE => return Ok(()),
         owner => owner?,
     };
     // libvirt would let the network go, and cut its VMs off for good.

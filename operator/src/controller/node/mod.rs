@@ -25,7 +25,7 @@ use super::cluster;
 use super::driver::{Reconcile, Settled};
 use super::host::site::{self, Site};
 use super::pass::Pass;
-use super::state::{State, Stored};
+use super::state::{MANAGED_ELSEWHERE, State, Stored};
 use crate::halt::{Halt, Result};
 use crate::hypervisor::{DomainInfo, Owner, Power};
 use crate::plan::links::Wire;
@@ -122,7 +122,7 @@ async fn look_after(
 /// Removes the VM and the Secrets of the LabNode `name`, which may be gone already. `status` is all that is known of it.
 pub async fn discard(pass: &Pass, name: &str, spec: &Machine, status: &LabNodeStatus) -> Result<()> {
     let state = match State::<NodeState>::load_own_of(pass, name).await {
-        Err(halt) if halt.reason == "ManagedElsewhere" => return Ok(()),
+        Err(halt) if halt.reason == MANAGED_ELSEWHERE => return Ok(()),
         Err(halt) if halt.is_stalled() => None,
         state => state?,
     };

@@ -20,7 +20,7 @@ use super::driver::{Reconcile, Settled};
 use super::host::site::{self, Site};
 use super::node::{GuestState, NodeState};
 use super::pass::Pass;
-use super::state::{State, Stored};
+use super::state::{MANAGED_ELSEWHERE, State, Stored};
 use crate::halt::{Halt, Result};
 use crate::hypervisor::{Owner, Shelf};
 
@@ -113,7 +113,7 @@ impl Reconcile for LabSnapshot {
 
     async fn clean_up(&self, pass: &Pass) -> Result<()> {
         let mut state = match State::<Record>::load_own(pass).await {
-            Err(halt) if halt.reason == "ManagedElsewhere" => return Ok(()),
+            Err(halt) if halt.reason == MANAGED_ELSEWHERE => return Ok(()),
             Err(halt) if halt.is_stalled() => None,
             state => state?,
         };

@@ -27,13 +27,19 @@ wait_for_calm() {
 # A control plane starts one part at a time. An API server that starts beside an etcd learner crashes and backs off,
 # and takes the processor from those calls.
 manifests=/etc/kubernetes/manifests
+held=/var/lib/labcluster/held-manifests
 in_etcd=/var/lib/labcluster/etcd-joined
 later=kubelet-wait-bootstrap,control-plane-join/mark-control-plane,wait-control-plane
-earlier=preflight,control-plane-prepare,check-etcd,kubelet-start
+preparation=preflight,control-plane-prepare,check-etcd
+earlier=$preparation,kubelet-start
 if [[ ! -e $begun || ! -e $manifests/etcd.yaml ]]; then
     wait_for_calm
     begin
-    join --skip-phases "control-plane-prepare/control-plane,$later"
+    join --skip-phases "kubelet-start,etcd-join,control-plane-join,$later"
+    # A running kubelet would start them the moment that they are written.
+    mkdir -p "$held"
+    mv "$manifests"/kube-*.yaml "$held"
+    join --skip-phases "$preparation,$later"
 elif [[ ! -e $in_etcd ]]; then
     # This node may have a vote in etcd already. A reset would wipe it, and could cost the quorum.
     join --skip-phases "$earlier,$later"
@@ -42,10 +48,9 @@ touch "$in_etcd"
 # A failed attempt takes the kubelet's token with it.
 [[ -e /etc/kubernetes/kubelet.conf || -e /etc/kubernetes/bootstrap-kubelet.conf ]] || join phase kubelet-start
 
-join phase control-plane-prepare control-plane
-mv "$manifests"/kube-{controller-manager,scheduler}.yaml .
+install -m 600 -t "$manifests" "$held"/kube-apiserver.yaml
 wait_for_api_server
 join --skip-phases "$earlier,etcd-join,wait-control-plane"
-install -m 600 -t "$manifests" kube-{controller-manager,scheduler}.yaml
+install -m 600 -t "$manifests" "$held"/kube-{controller-manager,scheduler}.yaml
 share_admin_config
 finish
