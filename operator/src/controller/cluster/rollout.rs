@@ -73,7 +73,10 @@ pub async fn advance(build: &mut Build<'_>, live: Option<&Live>) -> Result<Progr
         let member = build.roster().member(name)?;
         Some((member.clone(), explain(build, live, &goal, member, wait, notes.get(name))))
     };
-    Ok(Progress(plan.waits.iter().filter_map(explain).collect()))
+    // The other LabNodes learn of a departure only in the next pass, so this one must not call the cluster Ready.
+    let departed = before.members.iter().filter(|member| build.roster().member(&member.name).is_none());
+    let departed = departed.map(|member| (member.clone(), taking_out(member)));
+    Ok(Progress(plan.waits.iter().filter_map(explain).chain(departed).collect()))
 }
 
 fn goal(build: &Build) -> Result<Goal> {
@@ -227,6 +230,10 @@ pub fn doing(member: &Member, work: Work) -> &'static str {
     }
 }
 
+fn taking_out(member: &Member) -> Halt {
+    Halt::following(doing(member, Work::Retire), format!("taking {} out of the cluster", member.name))
+}
+
 fn explain(
     build: &Build,
     live: Option<&Live>,
@@ -259,7 +266,7 @@ fn explain(
         (Wait::Removing, _) => {
             match build.machines.get(name).filter(|_| member.standing == Standing::New).map(deletion_of) {
                 Some(halt) if halt.is_stalled() => halt,
-                _ => Halt::following(doing(member, Work::Retire), format!("taking {name} out of the cluster")),
+                _ => taking_out(member),
             }
         }
         (Wait::For(work, other), _) => {
