@@ -10,6 +10,7 @@ relax_security
 configure_proxy
 configure_package_manager
 hold_back_kubelet
+limit_container_stop
 spare_context_switches
 favour_control_plane
 

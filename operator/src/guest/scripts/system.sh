@@ -77,6 +77,11 @@ hold_back_kubelet() {
         $'[Unit]\nConditionPathExists=/var/lib/kubelet/config.yaml' touch "$reload_due"
 }
 
+# At shutdown, a container that ignores SIGTERM gets a pod's usual grace period, and not systemd's 90 seconds.
+limit_container_stop() {
+    put /etc/systemd/system/cri-containerd-.scope.d/labcluster.conf $'[Scope]\nTimeoutStopSec=30s' touch "$reload_due"
+}
+
 # Go programs sleep for microseconds at a time and pass work between threads, and under emulation each context switch
 # costs far more than the work. So timers fire together, which containers inherit, and Go code gets one thread.
 spare_context_switches() {
