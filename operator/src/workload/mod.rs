@@ -4,6 +4,7 @@ pub mod apply;
 pub mod cni_manifests;
 pub mod cni_windows;
 pub mod connection;
+pub mod dns;
 pub mod etcd;
 pub mod kubeconfig;
 pub mod manifest;

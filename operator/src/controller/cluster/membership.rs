@@ -21,6 +21,14 @@ pub fn machine(build: &Build, member: &Member) -> Result<()> {
     build.machine_of(member).map_or_else(absent, readiness_of)
 }
 
+/// The boot that a member's VM is in, once its kubelet has reported from there. A Node stays Ready for a while after its VM
+/// has gone down, and so also right after it has come back.
+pub fn boot_of<'a>(build: &Build, live: &'a Live, member: &Member) -> Option<&'a String> {
+    let status = build.machine_of(member).filter(|machine| machines::is_running(machine))?.status.as_ref()?;
+    let reported = &live.nodes.get(&member.node)?.status.as_ref()?.node_info.as_ref()?.boot_id;
+    (build.is_windows(member) || status.boot_id.as_ref() == Some(reported)).then_some(reported)
+}
+
 /// Whether the member serves the cluster now, whatever its LabNode is busy with.
 pub fn health(build: &Build, live: &Live, member: &Member) -> Result<()> {
     let name = &member.node;
@@ -30,13 +38,7 @@ pub fn health(build: &Build, live: &Live, member: &Member) -> Result<()> {
         Halt::waiting(reason, message, patience(10, build.emulated)).advise(advice)
     };
     let node = live.nodes.get(name).ok_or_else(|| wait("NodeMissing", format!("the lab has no Node {name}")))?;
-    // A Node stays Ready for a while after its VM has gone down, and so also right after it has come back.
-    let booted = build
-        .machine_of(member)
-        .filter(|machine| machines::is_running(machine))
-        .and_then(|machine| machine.status.as_ref());
-    let reported = node.status.as_ref().and_then(|status| status.node_info.as_ref()).map(|info| &info.boot_id);
-    if booted.is_none_or(|status| !build.is_windows(member) && status.boot_id.as_ref() != reported) {
+    if boot_of(build, live, member).is_none() {
         return Err(wait("NodeNotReady", format!("the kubelet on {name} has not reported since its VM started")));
     }
     match unready_because(node) {

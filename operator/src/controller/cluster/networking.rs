@@ -3,7 +3,7 @@
 use k8s_openapi::api::apps::v1::DaemonSet;
 use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
-use kube::api::ListParams;
+
 use lab_api::kubeadm::ProxyMode;
 use lab_api::manifest::CniType;
 
@@ -12,7 +12,7 @@ use crate::controller::driver::Settled;
 use crate::controller::manifests::{calico_crds, cni_manifest};
 use crate::guest::patience;
 use crate::halt::{Halt, Result};
-use crate::workload::{cni_manifests as cni, cni_windows};
+use crate::workload::{cni_manifests as cni, cni_windows, dns};
 
 pub const NO_CNI: &str = "NoCNI";
 const WITH_WINDOWS: &str = " with Windows";
@@ -49,9 +49,10 @@ pub async fn ensure(build: &mut Build<'_>, live: &Live) -> Result<Settled> {
         if proxies.get_metadata_opt("kube-proxy").await?.is_some() {
             daemon_set(build, live, ("kube-system", "kube-proxy"), linux, "WaitingForKubeProxy").await?;
         }
-        dns(build, live).await
+        Ok(dns::pods(&live.lab.client).await?)
     };
-    build.ask(checks).await?;
+    let pods = build.ask(checks).await?;
+    await_dns(build, live, &pods).await?;
     Ok(Settled::new("Serving", message))
 }
 
@@ -122,15 +123,13 @@ async fn daemon_set(
     Err(pods_awaited(build, reason, namespace, message))
 }
 
-/// It goes by the pods, because after a reboot their Deployment keeps its old status until the controller manager is back.
-async fn dns(build: &Build<'_>, live: &Live) -> Result<()> {
-    let pods = Api::<Pod>::namespaced(live.lab.client.clone(), "kube-system");
-    let pods = pods.list(&ListParams::default().labels("k8s-app=kube-dns").match_any()).await?;
-    let mut conditions = pods.into_iter().filter_map(|pod| pod.status?.conditions).flatten();
-    match conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True") {
-        true => Ok(()),
-        false => {
-            Err(pods_awaited(build, "WaitingForDNS", "kube-system", "waiting for a CoreDNS pod to be ready".into()))
-        }
-    }
+async fn await_dns(build: &mut Build<'_>, live: &Live, pods: &[Pod]) -> Result<()> {
+    let mut sightings = build.state.data.contents.dns.clone();
+    let is_serving = sightings.update(pods, |node| {
+        membership::boot_of(build, live, build.members().iter().find(|member| member.node == node)?).cloned()
+    });
+    build.state.data.contents.dns = sightings;
+    build.state.save(build.pass).await?;
+    let wait = || pods_awaited(build, "WaitingForDNS", "kube-system", "waiting for a CoreDNS pod to be ready".into());
+    is_serving.then_some(()).ok_or_else(wait)
 }

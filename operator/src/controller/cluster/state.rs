@@ -23,6 +23,7 @@ use crate::plan::fork::effective_spec;
 use crate::plan::members::Endpoint;
 use crate::plan::roster::Roster;
 use crate::wake::Key;
+use crate::workload::dns::Sightings;
 
 /// What is true of the VMs' content, and so goes back with it in a restore.
 #[derive(Serialize, Deserialize, Clone, Default)]
@@ -40,6 +41,8 @@ pub struct Contents {
     pub roster: Roster,
     /// What was applied inside the lab: the identity of each manifest's content, by the manifest's name.
     pub applied: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Sightings::is_empty")]
+    pub dns: Sightings,
 }
 
 #[derive(Serialize, Deserialize, Clone, Default)]
