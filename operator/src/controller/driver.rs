@@ -58,7 +58,7 @@ pub async fn drive<K: Reconcile>(context: Arc<Context>, key: Key) -> kube::Resul
     let _turn = context.passes.take(format!("{key:?}")).await;
     let _place = context.running_passes.take(format!("{} {}", key.kind, key.namespace)).await;
     let (began, api) = (Instant::now(), context.api::<K>(Some(&key.namespace)));
-    let object = match api.get_opt(&key.name).await {
+    let object = match super::read(&api, &key.name).await {
         Ok(Some(object)) => object,
         Ok(None) => return Ok(Action::await_change()),
         Err(kube::Error::SerdeError(error)) => return report_unreadable(&context, &api, &key, &error).await,

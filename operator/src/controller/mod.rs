@@ -75,6 +75,13 @@ impl<K: Resource<DynamicType = (), Scope: Scope> + Clone + Debug + DeserializeOw
 {
 }
 
+/// Leaves out `managedFields`. Parsed, they are most of an object's size, and hundreds of passes may wait with theirs in hand.
+async fn read<K: Object>(api: &Api<K>, name: &str) -> kube::Result<Option<K>> {
+    let mut found = api.get_opt(name).await?;
+    found.iter_mut().for_each(|object| object.meta_mut().managed_fields = None);
+    Ok(found)
+}
+
 /// What all passes share. Nothing in it is needed after a restart.
 pub struct Context {
     client: Client,

@@ -117,7 +117,7 @@ impl Pass {
     /// Reads an object of this namespace. Its next change, or its arrival, starts another pass.
     pub async fn get<K: Object>(&self, name: &str) -> Result<Option<K>> {
         self.context.waker.follow(&self.key, self.key_of::<K>(name));
-        Ok(self.api().get_opt(name).await?)
+        Ok(super::read(&self.api(), name).await?)
     }
 
     /// The namespace's objects that can be read.

@@ -17,6 +17,8 @@ use crate::{lock, shorten};
 
 /// Watches do the real work; these catch what no watch covers, such as a network removed by hand.
 const RESYNC: Duration = Duration::from_secs(120);
+/// A look at a settled VM takes up to 20 ms of processor time, so this keeps a resting operator under 1% of a core.
+const SECONDS_FOR_EACH_TURN: u64 = 3;
 const RECHECK_WAIT: Duration = Duration::from_secs(30);
 const RECHECK_STALL: Duration = Duration::from_secs(10);
 /// How long a Ready object stays so through a reconnection.
@@ -129,9 +131,9 @@ impl Histories {
     }
 }
 
-/// Many objects take turns, about one each second, so that the cost of resting does not grow with their number.
+/// Many objects take turns, so that the cost of resting does not grow with their number.
 fn until_resync(key: &Key, objects: usize, now: i64) -> Duration {
-    let period = objects as u64;
+    let period = objects as u64 * SECONDS_FOR_EACH_TURN;
     if period <= RESYNC.as_secs() {
         return RESYNC;
     }
@@ -278,13 +280,13 @@ mod tests {
     }
 
     #[test]
-    fn many_resting_objects_are_spread_over_a_period_of_as_many_seconds() {
+    fn many_resting_objects_are_spread_over_a_period_that_grows_with_their_number() {
         let key =
             |index: usize| Key { kind: "LabNode".into(), namespace: "default".into(), name: format!("vm{index}") };
-        assert_eq!(until_resync(&key(0), 100, 7), RESYNC);
+        assert_eq!(until_resync(&key(0), 40, 7), RESYNC);
         let waits: Vec<_> = (0..600).map(|index| until_resync(&key(index), 600, 7).as_secs()).collect();
-        assert!(waits.iter().all(|wait| (1..=600).contains(wait)));
-        assert!((90..150).contains(&waits.iter().filter(|wait| **wait <= 120).count()));
-        assert_eq!(until_resync(&key(0), 600, 7 + waits[0] as i64).as_secs(), 600);
+        assert!(waits.iter().all(|wait| (1..=1800).contains(wait)));
+        assert!((90..150).contains(&waits.iter().filter(|wait| **wait <= 360).count()));
+        assert_eq!(until_resync(&key(0), 600, 7 + waits[0] as i64).as_secs(), 1800);
     }
 }
