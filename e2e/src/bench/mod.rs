@@ -90,14 +90,14 @@ impl Options {
     /// One sample of every figure, so that a machine whose speed drifts treats all alike.
     fn measure(&self, figures: &mut Figures) -> Result<()> {
         let wants = |rows: &[Row]| rows.iter().any(|row| self.rows.contains(row));
+        if wants(&[Row::Fork]) {
+            kind(figures)?;
+        }
         if wants(&[Row::Cold, Row::Restore, Row::Fork]) {
             on_bed("bench-recipe", |bed| recipe::measure(bed, figures))?;
         }
         if wants(&[Row::Cold, Row::Restore, Row::Fork, Row::Share]) {
             on_bed("bench-cluster", |bed| cluster::measure(bed, &self.rows, figures))?;
-        }
-        if wants(&[Row::Fork]) {
-            kind(figures)?;
         }
         if wants(&[Row::Vms]) {
             on_bed("bench-vms", |bed| vms::measure(bed, figures))?;

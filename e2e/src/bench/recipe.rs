@@ -11,10 +11,12 @@ use crate::cmd::Cmd;
 use crate::image::kubernetes::kubeadm_settings;
 use crate::kubectl::{self, text};
 use crate::lab::{Lab, SOON};
+use crate::libvirt::Libvirt;
 use crate::operator::POOL;
-use crate::{files, tools};
+use crate::{files, say, tools};
 
 const SCRIPT: &str = include_str!("../../assets/recipe.sh");
+const PATCHES: &str = "/root/patches";
 
 struct Vm {
     index: usize,
@@ -59,25 +61,46 @@ pub fn measure(bed: &Bed, figures: &mut Figures) -> Result<()> {
             write_seed(bed, vm, &vms, &gateway)?;
             libvirt.virsh().args(["start", &vm.domain]).run().map(drop)
         })?;
-        cluster::until_it_serves(&lab, || fetch.bytes())
+        cluster::until_it_serves(&lab, || start_again_if_crashed(&libvirt, &vms[0]).and_then(|()| fetch.bytes()))
     })?;
     ensure!(!bed.operator().running(), "the operator took part");
     Ok(())
 }
 
-/// Stock, but for the tags and the proxy mode that the node image has, and for time to wait for a slow API server.
+/// QEMU now and then crashes early in the boot of an emulated guest with several CPUs. The operator would start it again too.
+fn start_again_if_crashed(libvirt: &Libvirt, vm: &Vm) -> Result<()> {
+    if libvirt.virsh().args(["domstate", &vm.domain]).run()? == "shut off" {
+        say!("{} has crashed, and is started again", vm.domain);
+        libvirt.virsh().args(["start", &vm.domain]).run()?;
+    }
+    Ok(())
+}
+
+/// Stock, but for the tags and the proxy mode that the node image has, and for timeouts. With stock leases and probes, a
+/// slow host's control plane restarts for ever.
 fn kubeadm_configuration() -> String {
     let (settings, version) = (kubeadm_settings(), "kubeadm.k8s.io/v1beta4");
     let timeouts = json!({"controlPlaneComponentHealthCheck": "16m", "kubernetesAPICall": "4m"});
+    let lease = json!({"extraArgs": [
+        {"name": "leader-elect-lease-duration", "value": "60s"}, {"name": "leader-elect-renew-deadline", "value": "50s"},
+    ]});
     let documents = [
-        json!({"apiVersion": version, "kind": "InitConfiguration", "timeouts": timeouts}),
+        json!({"apiVersion": version, "kind": "InitConfiguration", "timeouts": timeouts, "patches": {"directory": PATCHES}}),
         json!({
             "apiVersion": version, "kind": "ClusterConfiguration", "kubernetesVersion": tools::KUBERNETES,
             "networking": {"podSubnet": "10.244.0.0/16"}, "etcd": {"local": settings["etcd"]}, "dns": settings["dns"],
+            "controllerManager": lease, "scheduler": lease,
         }),
         json!({"apiVersion": "kubeproxy.config.k8s.io/v1alpha1", "kind": "KubeProxyConfiguration", "mode": settings["kubeProxy"]["mode"]}),
     ];
     documents.iter().map(|document| format!("---\n{document}\n")).collect()
+}
+
+fn patient_probes(component: &str) -> Value {
+    let patient = json!({"timeoutSeconds": 30, "failureThreshold": 60});
+    let patch =
+        json!({"spec": {"containers": [{"name": component, "livenessProbe": patient, "startupProbe": patient}]}});
+    json!({"path": format!("{PATCHES}/{component}.json"), "content": patch.to_string()})
 }
 
 fn write_seed(bed: &Bed, vm: &Vm, all: &[Vm], gateway: &str) -> Result<()> {
@@ -98,13 +121,15 @@ fn write_seed(bed: &Bed, vm: &Vm, all: &[Vm], gateway: &str) -> Result<()> {
     ]);
     let cni = json!({"cniVersion": "1.0.0", "name": "pods", "plugins": plugins});
     let role = if vm.index == 0 { "control-plane" } else { "worker" };
+    let mut written = vec![
+        json!({"path": "/root/recipe.sh", "content": SCRIPT}),
+        json!({"path": "/root/kubeadm.yaml", "content": kubeadm_configuration()}),
+        json!({"path": "/etc/cni/net.d/10-pods.conflist", "content": cni.to_string()}),
+    ];
+    written.extend(["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"].map(patient_probes));
     let user_data = json!({
         "manage_etc_hosts": "localhost",
-        "write_files": [
-            {"path": "/root/recipe.sh", "content": SCRIPT},
-            {"path": "/root/kubeadm.yaml", "content": kubeadm_configuration()},
-            {"path": "/etc/cni/net.d/10-pods.conflist", "content": cni.to_string()},
-        ],
+        "write_files": written,
         "runcmd": [["bash", "/root/recipe.sh", role, all[0].address]],
     });
     let dir = tempfile::tempdir()?;
