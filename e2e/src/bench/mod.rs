@@ -13,6 +13,8 @@ mod table;
 mod vms;
 
 use std::collections::BTreeMap;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -21,11 +23,13 @@ use serde_json::{Value, json};
 
 use crate::bed::Bed;
 use crate::cmd::Cmd;
-use crate::install::{self, CURL};
+use crate::install::{self, CURL, Need};
 use crate::kind::bed::Docker;
 use crate::kubectl::lab_object;
 use crate::scenario::on_bed;
 use crate::{files, say};
+
+const TINI: Need = Need { probe: "tini", apt: "tini", dnf: "tini" };
 
 #[derive(ValueEnum, Clone, Copy, PartialEq)]
 enum Row {
@@ -77,7 +81,8 @@ impl Options {
         if self.rows.is_empty() {
             self.rows = Row::value_variants().into();
         }
-        install::packages(&[CURL])?;
+        install::packages(&[CURL, TINI])?;
+        continue_under_a_reaper()?;
         let mut figures = Figures::default();
         let outcome = (1..=self.runs).try_for_each(|run| {
             say!("run {run} of {}", self.runs);
@@ -113,6 +118,18 @@ impl Options {
         }
         Ok(())
     }
+}
+
+/// libvirt takes a QEMU for alive until it is reaped. systemd does that at once, but a sandbox's init may take seconds,
+/// which would be in the time of every VM that ends.
+fn continue_under_a_reaper() -> Result<()> {
+    const REAPS: &str = "TINI_SUBREAPER";
+    if std::env::var_os(REAPS).is_some() {
+        return Ok(());
+    }
+    let mut tini = Command::new("tini");
+    tini.env(REAPS, "1").arg("--").arg(std::env::current_exe()?).args(std::env::args_os().skip(1));
+    Err(tini.exec()).context("cannot run tini")
 }
 
 fn kind(figures: &mut Figures) -> Result<()> {
