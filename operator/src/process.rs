@@ -30,6 +30,7 @@ const REQUESTS_AT_ONCE: usize = 16;
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(70);
 
 pub fn run(options: Options) -> Result<(), Box<dyn Error>> {
+    crate::hypervisor::share_heaps();
     start_logging(&options);
     #[allow(deprecated, reason = "kube, russh and rcgen use ring too, and the alternative is a second C library")]
     let _ = rustls::crypto::ring::default_provider().install_default();

@@ -19,6 +19,20 @@ fn checked(code: c_int) -> Result<c_int, Error> {
     if code < 0 { Err(Error::last_error()) } else { Ok(code) }
 }
 
+/// Each blocking libvirt call has a thread, and glibc would give each thread a heap that keeps what it once held.
+/// It counts only before there are threads.
+pub fn share_heaps() {
+    #[cfg(target_env = "gnu")]
+    {
+        const M_ARENA_MAX: c_int = -8;
+        // SAFETY: this is glibc's signature, and the call takes no pointer.
+        unsafe extern "C" {
+            safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
+        }
+        mallopt(M_ARENA_MAX, 2);
+    }
+}
+
 /// Keepalives, lifecycle events and non-blocking streams all need libvirt's event loop.
 fn start_event_loop() {
     static STARTED: Once = Once::new();

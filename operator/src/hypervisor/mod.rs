@@ -26,6 +26,7 @@ pub use domain::{DomainInfo, Power};
 pub use error::{Error, Result, Unreachable};
 use error::{Outcome, without_nul};
 use ffi::Connection;
+pub use ffi::share_heaps;
 pub use holdings::Holding;
 pub use layers::{file_name, first_layer, stem_of};
 pub use network::NetworkInfo;

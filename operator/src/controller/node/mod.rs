@@ -66,7 +66,8 @@ impl Reconcile for LabNode {
         // A restore that cannot begin is reported, and the VM is looked after all the same.
         let begun = Halt::unless_failed(restore::begin(self, pass, &mut state).await)?;
         restore::finish(pass, &state, status).await?;
-        let outcome = look_after(self, pass, state, site, status).await;
+        // Boxed, or each new LabNode would hold room for it while it waits for its turn to start.
+        let outcome = Box::pin(look_after(self, pass, state, site, status)).await;
         begun.and(outcome)
     }
 
