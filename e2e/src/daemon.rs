@@ -27,6 +27,7 @@ impl Daemon {
         if daemon.running() {
             return Ok(daemon);
         }
+        wait::check_interrupt()?;
         let pid_file = daemon.pid_file();
         files::write(&pid_file, "")?;
         std::fs::File::options().create(true).append(true).open(daemon.log_file())?;
@@ -82,7 +83,7 @@ impl Daemon {
     fn end(&self, name: &str, limit: Duration) -> Result<()> {
         let Some(pid) = self.pid() else { return Ok(()) };
         signal(pid, name)?;
-        wait::until(&format!("{} to end", self.name), limit, || Ok((!self.running()).then_some(())))
+        wait::for_teardown(&format!("{} to end", self.name), limit, || Ok(!self.running()))
     }
 
     fn pid_file(&self) -> PathBuf {

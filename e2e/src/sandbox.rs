@@ -55,12 +55,12 @@ impl Sandbox {
     /// Kills every process inside, and then the holder.
     pub fn stop(&self) -> Result<()> {
         let Some(holder) = self.pid() else { return Ok(()) };
-        wait::until("the sandbox to empty", Duration::from_secs(60), || {
+        wait::for_teardown("the sandbox to empty", Duration::from_secs(60), || {
             let mut members = network_peers(holder)?;
             ensure!(!members.contains(&std::process::id()), "refusing to empty our own network namespace");
             members.retain(|&pid| pid != holder);
             members.iter().try_for_each(|&pid| daemon::signal(pid, "KILL"))?;
-            Ok(members.is_empty().then_some(()))
+            Ok(members.is_empty())
         })?;
         self.holder.kill()
     }

@@ -9,7 +9,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
-/// Turns Ctrl-C into an error from the current wait, so that what was started is torn down.
+/// Turns Ctrl-C into an error from the current wait and every later one, so that what was started is torn down.
 pub fn catch_interrupts() -> Result<()> {
     for signal in [SIGHUP, SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::clone(&INTERRUPTED))?;
@@ -17,15 +17,19 @@ pub fn catch_interrupts() -> Result<()> {
     Ok(())
 }
 
-/// Fails if an interrupt came since the last call.
 pub fn check_interrupt() -> Result<()> {
-    ensure!(!INTERRUPTED.swap(false, Ordering::Relaxed), "interrupted");
+    ensure!(!INTERRUPTED.load(Ordering::Relaxed), "interrupted");
     Ok(())
 }
 
 /// Polls until `probe` gives a value. An error ends the wait.
 pub fn until<T>(what: &str, limit: Duration, probe: impl FnMut() -> Result<Option<T>>) -> Result<T> {
     poll(what, limit, ever_slower, probe)
+}
+
+/// Polls until something has ended. An interrupt does not cut it short, since it is what follows one.
+pub fn for_teardown(what: &str, limit: Duration, mut has_ended: impl FnMut() -> Result<bool>) -> Result<()> {
+    poll_regardless(what, limit, ever_slower, || Ok(has_ended()?.then_some(())))
 }
 
 /// Long waits poll slowly: emulated guests need the processors.
@@ -44,9 +48,17 @@ fn poll<T>(
     pause_after: impl Fn(Duration) -> Duration,
     mut probe: impl FnMut() -> Result<Option<T>>,
 ) -> Result<T> {
+    poll_regardless(what, limit, pause_after, || check_interrupt().and_then(|()| probe()))
+}
+
+fn poll_regardless<T>(
+    what: &str,
+    limit: Duration,
+    pause_after: impl Fn(Duration) -> Duration,
+    mut probe: impl FnMut() -> Result<Option<T>>,
+) -> Result<T> {
     let start = Instant::now();
     loop {
-        check_interrupt()?;
         if let Some(value) = probe()? {
             return Ok(value);
         }
