@@ -1,5 +1,6 @@
 SCENARIO ?= smoke
 RUNS ?= 3
+PATIENCE ?= 40
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BIN := $(TARGET)/debug
 E2E := $(BIN)/lab-e2e
@@ -35,7 +36,7 @@ e2e: build ## Run scenarios with real VMs (SCENARIO=smoke, a list, or all; KEEP=
 
 bench: build ## Measure a release build beside its peers (ROWS="cold vms" picks rows; RUNS=3)
 	cargo build --release --locked --package lab-operator
-	LAB_OPERATOR_BIN=$(TARGET)/release/lab-operator $(E2E) bench --runs $(RUNS) $(ROWS)
+	LAB_OPERATOR_BIN=$(TARGET)/release/lab-operator $(E2E) bench --runs $(RUNS) --patience $(PATIENCE) $(ROWS)
 
 crds: build ## Regenerate crds/ from the API types
 	$(BIN)/lab-operator crds --dir crds

@@ -1,6 +1,6 @@
 //! The life of the default cluster: built, restored and forked, each until a Service answers across nodes.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -20,11 +20,12 @@ pub fn manifest(bed: &Bed) -> Result<String> {
 }
 
 /// The end of a cold build, ours or the recipe's: three nodes are Ready, and then a Service is made and answers.
-pub fn until_it_serves(lab: &Lab, kubeconfig: impl Fn() -> Result<Vec<u8>>) -> Result<()> {
-    files::write(lab.direct_kubeconfig(), wait::retry("a kubeconfig", LONG, kubeconfig)?)?;
+pub fn until_it_serves(lab: &Lab, deadline: Instant, kubeconfig: impl Fn() -> Result<Vec<u8>>) -> Result<()> {
+    let left = || deadline.saturating_duration_since(Instant::now());
+    files::write(lab.direct_kubeconfig(), wait::retry("a kubeconfig", left(), kubeconfig)?)?;
     let kubectl = lab.direct()?.arg("--request-timeout=60s");
     say!("there is a kubeconfig");
-    wait::retry("three Ready nodes", LONG, || {
+    wait::retry("three Ready nodes", left(), || {
         let nodes: Value = serde_json::from_str(&kubectl.clone().args(["get", "--raw=/api/v1/nodes"]).run()?)?;
         let ready = array(&nodes, "/items").iter().filter(|node| kubectl::is(node, "Ready")).count();
         ensure!(ready == NODES.len(), "{ready} are Ready");
@@ -33,8 +34,8 @@ pub fn until_it_serves(lab: &Lab, kubeconfig: impl Fn() -> Result<Vec<u8>>) -> R
     say!("three nodes are Ready");
     let apply =
         kubectl.args(["apply", "--server-side", "--validate=false", "-f", "-"]).stdin(list(&counter::objects(lab)));
-    wait::retry("the lab to take the Service", SOON, || apply.run())?;
-    counter::first_answer(lab).map(drop)
+    wait::retry("the lab to take the Service", left(), || apply.run())?;
+    wait::retry("the Service", left(), || counter::first_answer(lab)).map(drop)
 }
 
 /// Deletes the Service, so that only a restored cluster can answer.
@@ -61,7 +62,7 @@ pub fn measure(bed: &Bed, rows: &[Row], figures: &mut Figures) -> Result<()> {
     let (lab, manifest, applied_at) = (Lab::at(bed, "dev")?, manifest(bed)?, SystemTime::now());
     figures.time("cold", || {
         lab.management.apply(manifest)?;
-        until_it_serves(&lab, || lab.management.secret("default", "dev-kubeconfig", "direct"))
+        until_it_serves(&lab, Instant::now() + LONG, || lab.management.secret("default", "dev-kubeconfig", "direct"))
     })?;
     for object in [lab.ready()?].iter().chain(&lab.nodes()?) {
         let stage = |stage: &Value| {

@@ -15,7 +15,7 @@ mod vms;
 use std::collections::BTreeMap;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
@@ -50,7 +50,13 @@ pub struct Options {
     /// How often each figure is measured.
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
+    /// The minutes that the usual recipe may take. If it needs more, what is compared with it gets no ratio.
+    #[arg(long, default_value_t = 40)]
+    patience: u16,
 }
+
+/// The sample of a peer that was given up on.
+const UNFINISHED: f64 = f64::INFINITY;
 
 /// The samples of each figure, one for each run.
 #[derive(Default)]
@@ -99,7 +105,8 @@ impl Options {
             kind(figures)?;
         }
         if wants(&[Row::Cold, Row::Restore, Row::Fork]) {
-            on_bed("bench-recipe", |bed| recipe::measure(bed, figures))?;
+            let patience = Duration::from_secs(60 * u64::from(self.patience));
+            on_bed("bench-recipe", |bed| recipe::measure(bed, patience, figures))?;
         }
         if wants(&[Row::Cold, Row::Restore, Row::Fork, Row::Share]) {
             on_bed("bench-cluster", |bed| cluster::measure(bed, &self.rows, figures))?;

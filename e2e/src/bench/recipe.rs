@@ -1,11 +1,13 @@
 //! The usual recipe: cloud-init runs kubeadm with stock settings, and the workers poll for the join command.
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::bare_virsh::disk_of;
 use super::cluster::{self, NODES};
-use super::{Figures, start_with_node_image, together};
+use super::{Figures, UNFINISHED, start_with_node_image, together};
 use crate::bed::Bed;
 use crate::cmd::Cmd;
 use crate::image::kubernetes::kubeadm_settings;
@@ -46,7 +48,8 @@ fn borrow_vms(lab: &Lab) -> Result<Vec<Vm>> {
     NODES.into_iter().enumerate().map(vm).collect()
 }
 
-pub fn measure(bed: &Bed, figures: &mut Figures) -> Result<()> {
+/// On a host that is too slow for the recipe, the other figures are still worth having, so running out of `patience` is no error.
+pub fn measure(bed: &Bed, patience: Duration, figures: &mut Figures) -> Result<()> {
     let (lab, libvirt) = (Lab::at(bed, "dev")?, bed.libvirt());
     let vms = borrow_vms(&lab)?;
     let volume = lab.management.json(&["get", "labimage/held"])?;
@@ -54,15 +57,24 @@ pub fn measure(bed: &Bed, figures: &mut Figures) -> Result<()> {
     let gateway = text(&lab.management.json(&["get", "labnetwork/dev"])?, "/status/gateway").to_owned();
     let fetch = libvirt.sandbox().command("curl").args(["-fsS", "--noproxy", "*", "--max-time", "10"]);
     let fetch = fetch.arg(format!("http://{}:8000/admin.conf", vms[0].address));
-    figures.time("recipe", || {
+    let deadline = Instant::now() + patience;
+    let outcome = figures.time("recipe", || {
         together(&vms, |vm| {
             let create = libvirt.sandbox().command("qemu-img").args(["create", "-f", "qcow2", "-F", "qcow2", "-b"]);
             create.args([&base, &vm.disk, "20G"]).run()?;
             write_seed(bed, vm, &vms, &gateway)?;
             libvirt.virsh().args(["start", &vm.domain]).run().map(drop)
         })?;
-        cluster::until_it_serves(&lab, || start_again_if_crashed(&libvirt, &vms[0]).and_then(|()| fetch.bytes()))
-    })?;
+        let kubeconfig = || start_again_if_crashed(&libvirt, &vms[0]).and_then(|()| fetch.bytes());
+        cluster::until_it_serves(&lab, deadline, kubeconfig)
+    });
+    match outcome {
+        Err(error) if Instant::now() >= deadline => {
+            say!("the recipe is unfinished: {error:#}");
+            figures.record("recipe", UNFINISHED);
+        }
+        outcome => outcome?,
+    }
     ensure!(!bed.operator().running(), "the operator took part");
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! The benchmark's table: each figure beside its peer's, their ratio, and the target.
 
-use super::{Figures, Row};
+use super::{Figures, Row, UNFINISHED};
 
 enum Target {
     /// Our figure over the peer's.
@@ -73,6 +73,11 @@ impl Line {
         let ours = Spread::of(samples.iter().copied())?;
         let peer = |&(name, figure)| Some((name, figures.of(figure), Spread::of(figures.of(figure).iter().copied())?));
         let peers = self.peers.iter().map(peer).collect::<Option<Vec<_>>>()?;
+        if let Some((name, theirs, _)) = peers.iter().find(|(_, theirs, _)| theirs.contains(&UNFINISHED)) {
+            let (failed, runs) = (theirs.iter().filter(|sample| **sample == UNFINISHED).count(), theirs.len());
+            let peer = format!("{name}: unfinished in {failed} of {runs} runs");
+            return Some(format!("| {} | {ours} {unit} | {peer} | | not judged |\n", self.measure));
+        }
         let best = peers.iter().min_by(|one, other| one.2.median.total_cmp(&other.2.median));
         let pairs = best.into_iter().flat_map(|(_, theirs, _)| samples.iter().zip(*theirs));
         let is_inverse = matches!(self.target, Target::Faster(_));
@@ -119,6 +124,12 @@ mod tests {
             fork.contains("30.0 (30.0–30.0) times faster | 15 times faster: met") && !fork.contains("kind"),
             "{fork}"
         );
+    }
+
+    #[test]
+    fn a_peer_that_did_not_finish_is_no_win() {
+        let cold = table(Row::Cold, &[("cold", &[100.0, 100.0]), ("recipe", &[500.0, UNFINISHED])]);
+        assert!(cold.contains("| the usual recipe: unfinished in 1 of 2 runs | | not judged |"), "{cold}");
     }
 
     #[test]
