@@ -89,19 +89,17 @@ fn start_again_if_crashed(libvirt: &Libvirt, vm: &Vm) -> Result<()> {
 }
 
 /// Stock, but for the tags and the proxy mode that the node image has, and for timeouts. With stock leases and probes, a
-/// slow host's control plane restarts for ever.
+/// slow host's control plane restarts for ever. It loses a lease of a minute too, and would wait a longer one out after a crash.
 fn kubeadm_configuration() -> String {
     let (settings, version) = (kubeadm_settings(), "kubeadm.k8s.io/v1beta4");
     let timeouts = json!({"controlPlaneComponentHealthCheck": "16m", "kubernetesAPICall": "4m"});
-    let lease = json!({"extraArgs": [
-        {"name": "leader-elect-lease-duration", "value": "60s"}, {"name": "leader-elect-renew-deadline", "value": "50s"},
-    ]});
+    let no_lease = json!({"extraArgs": [{"name": "leader-elect", "value": "false"}]});
     let documents = [
         json!({"apiVersion": version, "kind": "InitConfiguration", "timeouts": timeouts, "patches": {"directory": PATCHES}}),
         json!({
             "apiVersion": version, "kind": "ClusterConfiguration", "kubernetesVersion": tools::KUBERNETES,
             "networking": {"podSubnet": "10.244.0.0/16"}, "etcd": {"local": settings["etcd"]}, "dns": settings["dns"],
-            "controllerManager": lease, "scheduler": lease,
+            "controllerManager": no_lease, "scheduler": no_lease,
         }),
         json!({"apiVersion": "kubeproxy.config.k8s.io/v1alpha1", "kind": "KubeProxyConfiguration", "mode": settings["kubeProxy"]["mode"]}),
     ];
