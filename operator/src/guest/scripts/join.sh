@@ -32,8 +32,9 @@ in_etcd=/var/lib/labcluster/etcd-joined
 later=kubelet-wait-bootstrap,control-plane-join/mark-control-plane,wait-control-plane
 preparation=preflight,control-plane-prepare,check-etcd
 earlier=$preparation,kubelet-start
+# A further attempt waits too: the cluster is busiest right after one that failed.
+wait_for_calm
 if [[ ! -e $begun || ! -e $manifests/etcd.yaml ]]; then
-    wait_for_calm
     begin
     join --skip-phases "kubelet-start,etcd-join,control-plane-join,$later"
     # A running kubelet would start them the moment that they are written.
