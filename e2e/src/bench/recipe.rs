@@ -88,8 +88,8 @@ fn start_again_if_crashed(libvirt: &Libvirt, vm: &Vm) -> Result<()> {
     Ok(())
 }
 
-/// Stock, but for the tags and the proxy mode that the node image has, and for timeouts. With stock leases and probes, a
-/// slow host's control plane restarts for ever. It loses a lease of a minute too, and would wait a longer one out after a crash.
+/// Stock, but for the node image's tags and proxy mode, longer timeouts, and no leader election. A slow host's control
+/// plane would restart for ever: it loses even a lease of a minute, and would wait a longer one out after a crash.
 fn kubeadm_configuration() -> String {
     let (settings, version) = (kubeadm_settings(), "kubeadm.k8s.io/v1beta4");
     let timeouts = json!({"controlPlaneComponentHealthCheck": "16m", "kubernetesAPICall": "4m"});
