@@ -109,6 +109,8 @@ impl Plane {
             .arg("--enable-admission-plugins=OwnerReferencesPermissionEnforcement")
             // As kubeadm has it. Without it, HostProcess pods are refused.
             .arg("--allow-privileged=true")
+            // kubectl does not resume a watch, which the server would end after 30 to 60 minutes.
+            .arg("--min-request-timeout=86400")
             .args(["--service-account-key-file=sa.key", "--service-account-signing-key-file=sa.key"])
             .arg("--service-account-issuer=https://kubernetes.default.svc")
             .args(["--audit-policy-file=audit-policy.json", "--audit-log-path=audit.log"]))
