@@ -174,7 +174,7 @@ impl Guest {
         run
     }
 
-    fn provide(&self, programs: &str) {
+    pub fn provide(&self, programs: &str) {
         programs.split(' ').for_each(|program| self.write_program(&format!("/bin/{program}")));
     }
 

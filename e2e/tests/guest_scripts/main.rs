@@ -1,6 +1,7 @@
-//! The real prepare.sh and seal.sh, run against recorded commands. The replies imitate dnf, apt and ctr.
+//! The real guest scripts, run against recorded commands. The replies imitate dnf, apt, ctr, kubeadm and etcd.
 
 mod guest;
+mod join;
 
 use guest::Guest;
 

@@ -24,28 +24,64 @@ wait_for_calm() {
     done
 }
 
+# kubeadm adds the node to etcd as a learner and starts it, and is then stopped. Its own promotion asks whichever member
+# connects first. On a busy host that is always the learner, which refuses.
+add_learner() {
+    kubeadm join --skip-phases "$preparation,$later" --config kubeadm.yaml &
+    local running=$!
+    while [[ ! -s $manifests/etcd.yaml ]] && kill -0 "$running" 2>/dev/null; do sleep 1; done
+    kill "$running" 2>/dev/null || true
+    wait "$running" || [[ -s $manifests/etcd.yaml ]]
+}
+
+# ask_etcd HOST PATH [CURL OPTION...]
+ask_etcd() {
+    local pki=/etc/kubernetes/pki/etcd
+    curl --silent --fail --noproxy '*' --max-time 60 --cacert $pki/ca.crt --cert $pki/healthcheck-client.crt \
+        --key $pki/healthcheck-client.key "${@:3}" "https://$1:2379/$2"
+}
+
+# Succeeds once this node's etcd is healthy and has its vote. etcd takes only one learner, and only voters list the members.
+promote_learner() {
+    local peer members learner='"ID": *"([0-9]+)"[^}]*"isLearner": *true'
+    ask_etcd 127.0.0.1 health >/dev/null || return 1
+    for peer in $(sed -n 's/.*--initial-cluster=//p' "$manifests/etcd.yaml" | grep -o '//[0-9.]*' | tr -d /); do
+        members=$(ask_etcd "$peer" v3/cluster/member/list --data '{"linearizable": true}') || continue
+        [[ $members =~ $learner ]] || return 0
+        ask_etcd "$peer" v3/cluster/member/promote --data "{\"ID\": \"${BASH_REMATCH[1]}\"}" >/dev/null && return 0
+    done
+    return 1
+}
+
+wait_for_vote() {
+    local deadline=$((SECONDS + $(value patience)))
+    until promote_learner; do
+        if ((SECONDS >= deadline)); then
+            tail -qn 4 /var/log/pods/kube-system_etcd-*/*/*.log 2>/dev/null || true
+            fail EtcdNotJoining "this node's etcd had no vote after $(value patience) seconds. Check spec.kubeadm.etcd, and the host's load."
+        fi
+        sleep 3
+    done
+}
+
 # A control plane starts one part at a time. An API server that starts beside an etcd learner crashes and backs off,
-# and takes the processor from those calls.
+# and takes the processor from etcd.
 manifests=/etc/kubernetes/manifests
 held=/var/lib/labcluster/held-manifests
-in_etcd=/var/lib/labcluster/etcd-joined
 later=kubelet-wait-bootstrap,control-plane-join/mark-control-plane,wait-control-plane
 preparation=preflight,control-plane-prepare,check-etcd
 earlier=$preparation,kubelet-start
-# A further attempt waits too: the cluster is busiest right after one that failed.
-wait_for_calm
-if [[ ! -e $begun || ! -e $manifests/etcd.yaml ]]; then
+# With a manifest, this node may have a vote in etcd already. A reset would wipe it, and could cost the quorum.
+if [[ ! -e $begun || ! -s $manifests/etcd.yaml ]]; then
+    wait_for_calm
     begin
     join --skip-phases "kubelet-start,etcd-join,control-plane-join,$later"
     # A running kubelet would start them the moment that they are written.
     mkdir -p "$held"
     mv "$manifests"/kube-*.yaml "$held"
-    join --skip-phases "$preparation,$later"
-elif [[ ! -e $in_etcd ]]; then
-    # This node may have a vote in etcd already. A reset would wipe it, and could cost the quorum.
-    join --skip-phases "$earlier,$later"
+    add_learner
 fi
-touch "$in_etcd"
+wait_for_vote
 # A failed attempt takes the kubelet's token with it.
 [[ -e /etc/kubernetes/kubelet.conf || -e /etc/kubernetes/bootstrap-kubelet.conf ]] || join phase kubelet-start
 
