@@ -224,11 +224,14 @@ impl Host {
         written.and_then(|()| stream.finish()).to(format!("write the volume {name}"))
     }
 
-    /// Creates a small volume with this content.
+    /// Creates a small volume with this content, or none.
     pub fn put_volume(&self, name: &str, data: &[u8]) -> Result<()> {
         let mut upload = self.upload(name)?;
-        upload.write(data)?;
-        upload.finish()
+        let written = upload.write(data).and_then(|()| upload.finish());
+        if written.is_err() {
+            self.delete_volume(name)?;
+        }
+        written
     }
 
     /// Creates a volume and opens it for writing from its start.
@@ -237,13 +240,15 @@ impl Host {
         let (connection, volume, stream) = self.stream_for(name)?;
         let action = format!("write the volume {name}");
         volume.upload(&stream, 0, 0, sys::VIR_STORAGE_VOL_UPLOAD_SPARSE_STREAM).to(&action)?;
-        Ok(Upload { stream: Some(stream), hole: 0, action, _connection: connection })
+        Ok(Upload { stream: Some(stream), volume, length: 0, hole: 0, action, _connection: connection })
     }
 }
 
 /// A volume being written. Runs of zeros become holes, and dropping it aborts the stream.
 pub struct Upload {
     stream: Option<Stream>,
+    volume: StorageVol,
+    length: u64,
     hole: u64,
     action: String,
     _connection: Connection,
@@ -252,6 +257,7 @@ pub struct Upload {
 impl Upload {
     pub fn write(&mut self, data: &[u8]) -> Result<()> {
         static ZEROS: [u8; PACKET] = [0; PACKET];
+        self.length += data.len() as u64;
         for packet in data.chunks(PACKET) {
             if packet == &ZEROS[..packet.len()] {
                 self.hole += packet.len() as u64;
@@ -272,7 +278,14 @@ impl Upload {
 
     pub fn finish(mut self) -> Result<()> {
         self.send(&[])?;
-        self.stream.take().map_or(Ok(()), Stream::finish).to(&self.action)
+        self.stream.take().map_or(Ok(()), Stream::finish).to(&self.action)?;
+        // libvirt reports a failed write only to the next one, so a failure of the last shows in the file's length alone.
+        let stored = self.volume.get_info_flags(sys::VIR_STORAGE_VOL_GET_PHYSICAL).to(&self.action)?.allocation;
+        if stored < self.length {
+            let detail = format!("it holds {stored} of {} bytes. No space left is the likely cause", self.length);
+            return Err(Error::call(&self.action, detail));
+        }
+        Ok(())
     }
 }
 

@@ -9,7 +9,7 @@ use super::{Rig, VM, idle_vm, snapshot};
 use crate::kubectl::{lab_object, list, text};
 use crate::lab::SOON;
 use crate::operator::POOL;
-use crate::{checks, daemon, wait};
+use crate::{checks, daemon, files, wait};
 
 const IMAGES: &str = "/var/lib/libvirt/images";
 
@@ -56,13 +56,21 @@ pub fn pool_is_full(rig: &Rig) -> Result<()> {
     let (mut cramped, mut capture) = (idle_vm("cramped", "tiny"), snapshot());
     (cramped["metadata"]["labels"], capture["spec"]["selector"]["matchLabels"]) =
         (json!({"on": "tiny"}), json!({"on": "tiny"}));
+    // One write holds all of it, and libvirt does not report the failure of a stream's last write.
+    let content = [1; 64 * 1024];
+    files::write(rig.bed.files_dir().join("small.raw"), content)?;
+    let small =
+        json!({"url": rig.bed.url("small.raw")?, "sha256": files::sha256_of(content)?, "host": {"name": "tiny"}});
     rig.kubectl.apply(list(&[
         lab_object("LabHost", "tiny", json!({"uri": rig.libvirt.uri(), "storage": {"path": folder}})),
         lab_object("LabNetwork", "tiny", json!({"host": {"name": "tiny"}})),
+        lab_object("LabImage", "small", small),
         cramped,
     ]))?;
+    rig.stalled("labimage/small", "PoolFull", &["Free space"])?;
     rig.stalled("labnode/cramped", "PoolFull", &["Free space"])?;
     on_host(free)?;
+    rig.wait("labimage/small", "Ready")?;
     rig.ready("labnode/cramped")?;
 
     on_host(fill)?;
@@ -71,7 +79,7 @@ pub fn pool_is_full(rig: &Rig) -> Result<()> {
     on_host(free)?;
     rig.wait("labsnapshot/clean", "Ready")?;
     let pool = text(&rig.wait("labhost/tiny", "Ready")?, "/status/pool").to_owned();
-    rig.delete(&["labsnapshot/clean", "labnode/cramped", "labnetwork/tiny", "labhost/tiny"])?;
+    rig.delete(&["labsnapshot/clean", "labnode/cramped", "labimage/small", "labnetwork/tiny", "labhost/tiny"])?;
     rig.virsh(&[&format!("pool-destroy {pool}; pool-undefine {pool}")]).map(drop)
 }
 
