@@ -219,9 +219,11 @@ impl Home {
     }
 
     fn leader(&self) -> Result<Value> {
-        wait::until("exactly one leader", 2 * MINUTE, || {
+        wait::until("exactly one leader, with an address", 2 * MINUTE, || {
             let mut pods = self.kubectl.items(&["pods", "-n", NAMESPACE, "--selector=labcluster.dev/leader=true"])?;
-            Ok(pods.pop().filter(|pod| pods.is_empty() && pod["metadata"]["deletionTimestamp"].is_null()))
+            let only = pods.pop().filter(|pod| pods.is_empty() && pod["metadata"]["deletionTimestamp"].is_null());
+            // A new pod can lead before the kubelet has reported its address.
+            Ok(only.filter(|pod| pod["status"]["podIP"].is_string()))
         })
     }
 
