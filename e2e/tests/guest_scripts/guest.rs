@@ -178,6 +178,11 @@ impl Guest {
         programs.split(' ').for_each(|program| self.write_program(&format!("/bin/{program}")));
     }
 
+    /// Only for a program that needs no library beyond those of the file tools.
+    pub fn provide_real(&self, program: &str) {
+        fs::copy(locate(program), self.path(&format!("/bin/{program}"))).unwrap();
+    }
+
     fn write_program(&self, path: &str) {
         self.write(path, PRELUDE);
         fs::set_permissions(self.path(path), fs::Permissions::from_mode(0o755)).unwrap();

@@ -1,5 +1,8 @@
 //! A control plane's way into etcd, through the failures that a real cluster shows only under load.
 
+use std::fs::File;
+use std::time::UNIX_EPOCH;
+
 use crate::guest::{Guest, Run};
 
 const KUBEADM: &str = r#"manifests=/etc/kubernetes/manifests
@@ -69,6 +72,22 @@ fn a_member_that_has_its_vote_is_neither_reset_nor_promoted_again() {
     guest.reply("install", "");
     let run = guest.complete("join");
     assert_eq!((promotions(&run).len(), run.calls_to("kubeadm reset").len()), (0, 0));
+}
+
+#[test]
+fn a_further_attempt_leaves_the_manifests_of_running_components_alone() {
+    let guest = control_plane();
+    guest.provide_real("install");
+    guest.write("/etc/kubernetes/admin.conf", "");
+    guest.complete("join");
+    let manifests = ["apiserver", "controller-manager", "scheduler"]
+        .map(|component| guest.path(&format!("/etc/kubernetes/manifests/kube-{component}.yaml")));
+    for manifest in &manifests {
+        File::open(manifest).unwrap().set_modified(UNIX_EPOCH).unwrap();
+    }
+
+    guest.complete("join");
+    assert_eq!(manifests.map(|manifest| manifest.metadata().unwrap().modified().unwrap()), [UNIX_EPOCH; 3]);
 }
 
 #[test]

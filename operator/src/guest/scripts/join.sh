@@ -85,9 +85,10 @@ wait_for_vote
 # A failed attempt takes the kubelet's token with it.
 [[ -e /etc/kubernetes/kubelet.conf || -e /etc/kubernetes/bootstrap-kubelet.conf ]] || join phase kubelet-start
 
-install -m 600 -t "$manifests" "$held"/kube-apiserver.yaml
+# The kubelet restarts a pod whose manifest is written anew, so a further attempt must leave them alone.
+install --compare -m 600 -t "$manifests" "$held"/kube-apiserver.yaml
 wait_for_api_server
 join --skip-phases "$earlier,etcd-join,wait-control-plane"
-install -m 600 -t "$manifests" "$held"/kube-{controller-manager,scheduler}.yaml
+install --compare -m 600 -t "$manifests" "$held"/kube-{controller-manager,scheduler}.yaml
 share_admin_config
 finish
