@@ -24,6 +24,17 @@ const NODES: [[&str; 3]; 3] = [
     ["gamma", "52:54:00:15:00:13", "192.168.150.13"],
 ];
 
+/// On two cores, three control planes get less than one each. A second emulated CPU then adds timer ticks and no speed,
+/// so it is off while the kubelet runs. kubeadm's preflight checks need it before that.
+const ONE_CPU: &str = "#cloud-config
+write_files:
+  - path: /etc/systemd/system/kubelet.service.d/20-one-cpu.conf
+    content: |
+      [Service]
+      ExecStartPre=chcpu --disable 1
+      ExecStopPost=chcpu --enable 1
+";
+
 pub fn run() -> Result<()> {
     install::packages(&[CURL])?;
     in_stages(
@@ -57,8 +68,10 @@ fn build(bed: &Bed) -> Result<()> {
         lab_object("LabNetwork", "wire", json!({"bridge": BRIDGE, "cidr": "192.168.150.0/24", "gateway": GATEWAY})),
     ]))?;
     let pins = NODES.map(|[name, mac, address]| json!({"name": name, "mac": mac, "address": address}));
-    let control_plane = json!({"replicas": 1, "endpoint": ENDPOINT, "nodes": pins});
+    let control_plane = json!({"replicas": 1, "endpoint": ENDPOINT, "nodes": pins, "cloudInit": {"userData": ONE_CPU}});
     lab.build(json!({"network": {"name": "wire"}, "controlPlane": control_plane, "workers": {"replicas": 0}}))?;
+    // Both would stay on the first node, and take a fifth of its time.
+    lab.kubectl(&["--namespace=kube-system", "scale", "deployment/coredns", "--replicas=1"])?;
     lab.put(&[config_map("early")])?;
 
     lab.snapshot("bridged")?;
