@@ -13,12 +13,21 @@ use crate::scenario::on_bed;
 use crate::{http, tools, wait};
 
 const NODES_PER_LAB: usize = 5;
-/// The operator spreads its looks at so many settled objects evenly, so any window has its share of them.
-const REST: Duration = Duration::from_secs(60);
+/// Long enough to hold one sweep for unused bases. The looks at settled objects are spread evenly over any window.
+const REST: Duration = Duration::from_secs(600);
 
 pub fn measure(figures: &mut Figures) -> Result<()> {
-    on_bed("bench-scale", |bed| build(bed, 10, figures))?;
-    on_bed("bench-scale", |bed| build(bed, 100, figures).and_then(|()| rest(bed, figures)))
+    on_bed("bench-scale", |bed| {
+        build(bed, 10, figures)?;
+        figures.record("memory-50", process::peak_memory(bed)?);
+        Ok(())
+    })?;
+    on_bed("bench-scale", |bed| {
+        build(bed, 100, figures)?;
+        rest(bed, figures)?;
+        figures.record("memory-500", process::peak_memory(bed)?);
+        Ok(())
+    })
 }
 
 fn lab(index: usize) -> Vec<Value> {
@@ -57,9 +66,7 @@ fn build(bed: &Bed, labs: usize, figures: &mut Figures) -> Result<()> {
             .count();
         ensure!(ready == nodes, "{ready} are Ready");
         Ok(())
-    })?;
-    figures.record(&format!("memory-{nodes}"), process::peak_memory(bed)?);
-    Ok(())
+    })
 }
 
 fn rest(bed: &Bed, figures: &mut Figures) -> Result<()> {

@@ -170,6 +170,9 @@ fn only_bases_that_nothing_uses_are_removed() -> Result<()> {
     for name in ["named", "under-a-vm", "unused"] {
         objects.push(object(&format!("LabImage/{name}"), lab.web.offer(name, qcow2(name)?)?));
     }
+    // They put the others on the second page of the operator's list.
+    let filler = lab.web.offer("filler", qcow2("filler")?)?;
+    objects.extend((0..50).map(|index| object(&format!("LabImage/filler{index}"), filler.clone())));
     lab.apply(&objects)?;
     let base =
         |name: &str| Ok::<_, anyhow::Error>(status(&lab.ready(&format!("LabImage/{name}"))?, "volume").to_owned());

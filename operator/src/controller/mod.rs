@@ -6,6 +6,7 @@ mod gateway;
 mod head;
 mod host;
 mod image;
+mod listing;
 mod manifests;
 mod network;
 mod node;
@@ -18,8 +19,6 @@ mod timeline;
 mod upkeep;
 mod watch;
 
-use kube::api::ListParams;
-use serde_json::value::RawValue;
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -158,25 +157,6 @@ impl Context {
     /// The operator's own.
     fn namespace(&self) -> &str {
         self.options.namespace.as_deref().unwrap_or(self.client.default_namespace())
-    }
-
-    /// Leaves out an object that cannot be read, so that it holds up no other.
-    async fn list<K: Object>(&self, namespace: Option<&str>, params: &ListParams) -> kube::Result<Vec<K>> {
-        #[derive(serde::Deserialize)]
-        struct List {
-            items: Vec<Box<RawValue>>,
-        }
-        let request = kube::core::Request::new(self.api::<K>(namespace).resource_url()).list(params);
-        let list: List = self.client.request(request.map_err(kube::Error::BuildRequest)?).await?;
-        Ok(list.items.iter().filter_map(|item| serde_json::from_str(item.get()).ok()).collect())
-    }
-
-    async fn list_watched<K: Object>(&self) -> kube::Result<Vec<K>> {
-        let mut objects = Vec::new();
-        for scope in self.options.scopes() {
-            objects.extend(self.list(scope.as_deref(), &Default::default()).await?);
-        }
-        Ok(objects)
     }
 
     /// Drops all that is held in memory for an object that is gone.

@@ -52,16 +52,10 @@ pub async fn sweep_bases(context: Arc<Context>) {
 }
 
 async fn sweep(context: &Context, keep_for: Duration) -> Result<Vec<String>> {
-    let images = context.list_watched::<LabImage>().await?.into_iter().filter_map(|image| image.status?.volume);
-    let clusters = context
-        .list_watched::<LabCluster>()
-        .await?
-        .into_iter()
-        .filter_map(|cluster| cluster.status)
-        .flat_map(|status| status.bases);
-    let nodes =
-        context.list_watched::<LabNode>().await?.into_iter().filter_map(|node| Some(node.spec.kubernetes?.base));
-    let wanted: HashSet<String> = images.chain(clusters).chain(nodes).collect();
+    let images = context.pick_watched(|image: LabImage| image.status?.volume).await?;
+    let clusters = context.pick_watched(|cluster: LabCluster| Some(cluster.status?.bases)).await?;
+    let nodes = context.pick_watched(|node: LabNode| Some(node.spec.kubernetes?.base)).await?;
+    let wanted: HashSet<String> = images.into_iter().chain(clusters.into_iter().flatten()).chain(nodes).collect();
     let sweeps = context.connections.all().into_iter().map(async |hypervisor| {
         let wanted = wanted.clone();
         hypervisor.run(move |host| base::sweep(host, &wanted, keep_for)).await

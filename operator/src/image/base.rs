@@ -144,13 +144,18 @@ fn remove(host: &Host, name: &str, all_names: &[String]) -> Result<()> {
 /// Removes the bases that for `keep_for` have had no overlay on them and no place in `wanted`, and gives their names.
 pub fn sweep(host: &Host, wanted: &HashSet<String>, keep_for: Duration) -> Result<Vec<String>> {
     let names = host.volume_names()?;
+    let bases: Vec<_> = names.iter().filter(|name| is_base(name) && is_marked(name, &names)).collect();
     let mut in_use = wanted.clone();
     for name in &names {
+        // Reading every volume of a full pool is most of a sweep's cost.
+        if bases.iter().all(|base| in_use.contains(*base)) {
+            break;
+        }
         let backing = host.volume(name)?.and_then(|volume| volume.backing_path);
         in_use.extend(backing.map(|path| file_name(&path).into()));
     }
     let mut removed = Vec::new();
-    for name in names.iter().filter(|name| is_base(name) && is_marked(name, &names)) {
+    for name in bases {
         let unused = marker(name, "unused");
         let being_written =
             !names.contains(&marker(name, "done")) && age(host, name)?.is_none_or(|age| age < ABANDONED_AFTER);
