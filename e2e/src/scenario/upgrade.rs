@@ -13,6 +13,19 @@ use crate::tools::{KUBERNETES, PREVIOUS_KUBERNETES};
 use crate::watch::Watch;
 use crate::{checks, files, say, wait};
 
+/// Stands in for kubeadm until its first join, which it leaves as one whose last request has timed out.
+const FAILING_JOIN: &str = r#"#!/bin/sh
+PATH=/usr/local/bin:/usr/sbin:/usr/bin
+test "$1" = join || exec kubeadm "$@"
+rm "$0"
+kubeadm "$@"
+export KUBECONFIG=/etc/kubernetes/kubelet.conf
+kubectl annotate node dev-worker-0 kubeadm.alpha.kubernetes.io/cri-socket-
+kubectl wait --for=condition=Ready --timeout=5m node/dev-worker-0
+echo 'error: the test fails this join at its end'
+exit 1
+"#;
+
 pub fn run() -> Result<()> {
     in_stages(
         "upgrade",
@@ -48,13 +61,31 @@ fn data(lab: &Lab) -> Result<String> {
     lab.kubectl(&["exec", name(&pod), "--", "cat", "/data/first"])
 }
 
+fn went_on_after_its_failed_join(lab: &Lab) -> Result<()> {
+    let failures = lab.events("StepFailed")?;
+    ensure!(
+        !failures.is_empty() && failures.iter().all(|failure| failure.contains("the test fails this join")),
+        "the failed steps were {failures:?}"
+    );
+    let node = lab.api()?.json(&["get", "node", "dev-worker-0"])?;
+    ensure!(
+        node["metadata"]["annotations"]["kubeadm.alpha.kubernetes.io/cri-socket"].is_string(),
+        "the worker's Node names no CRI socket"
+    );
+    say!("ok: a join that failed after the worker had registered was completed");
+    Ok(())
+}
+
 fn build(bed: &Bed) -> Result<()> {
     bed.offer_node_image_with(PREVIOUS_KUBERNETES)?;
     Servers::start(bed)?;
     bed.configure(&json!({"mirrors": Servers::mirrors()}))?;
     let lab = dev(bed)?;
-    lab.build(json!({"workers": {"replicas": 1}}))?;
+    let stand_in = json!({"path": "/usr/local/sbin/kubeadm", "permissions": "0755", "content": FAILING_JOIN});
+    let user_data = format!("#cloud-config\n{}", json!({"write_files": [stand_in]}));
+    lab.build(json!({"workers": {"replicas": 1, "cloudInit": {"userData": user_data}}}))?;
     runs(&lab, PREVIOUS_KUBERNETES)?;
+    went_on_after_its_failed_join(&lab)?;
     // A real mirror carries the distribution's own signature, and the bed's has a key of its own.
     for node in ["dev-cp-0", "dev-worker-0"] {
         lab.ssh(node, &format!("curl -fsS -o /etc/apt/trusted.gpg.d/archive.asc http://{ADDRESS}/{DISTRIBUTION_KEY}"))?;

@@ -1,4 +1,4 @@
-//! A control plane's way into etcd, through the failures that a real cluster shows only under load.
+//! A worker's way into its cluster and a control plane's into etcd, through the failures that a real cluster shows only under load.
 
 use std::fs::File;
 use std::time::UNIX_EPOCH;
@@ -100,4 +100,43 @@ fn a_node_that_etcd_never_took_starts_over() {
     guest.reply("kubeadm", KUBEADM);
     let run = guest.complete("join");
     assert_eq!((promotions(&run).len(), run.calls_to("kubeadm reset").len()), (1, 1));
+}
+
+const KUBELET_CERTIFICATE: &str = "/var/lib/kubelet/pki/kubelet-client-current.pem";
+
+fn worker_after_a_failed_attempt() -> Guest {
+    let guest = Guest::bare();
+    guest.provide("kubeadm kubectl");
+    guest.reply("kubectl", "if [[ $* == *whoami* ]]; then echo system:node:dev-worker-0; fi");
+    guest.write("/var/lib/labcluster/steps/join/output", "");
+    guest.break_calls("kubeadm", "join", 1, "timed out");
+    assert!(!guest.run("join").succeeded);
+    guest.reply("kubeadm", "");
+    guest
+}
+
+#[test]
+fn a_worker_that_was_admitted_is_not_reset_and_keeps_no_token() {
+    let guest = worker_after_a_failed_attempt();
+    guest.write(KUBELET_CERTIFICATE, "");
+    guest.write("/etc/kubernetes/bootstrap-kubelet.conf", "token");
+    guest.break_calls("kubectl", "annotate", 1, "timed out");
+    let run = guest.complete("join");
+    assert!(run.calls_to("kubeadm").is_empty(), "{:#?}", run.calls);
+    let annotations = run.calls.iter().filter(|call| call.contains(" node dev-worker-0 kubeadm.alpha."));
+    assert_eq!(annotations.count(), 2, "{:#?}", run.calls);
+    assert!(!guest.path("/etc/kubernetes/bootstrap-kubelet.conf").exists());
+}
+
+#[test]
+fn a_worker_without_a_certificate_or_without_a_node_starts_over() {
+    for has_certificate in [false, true] {
+        let guest = worker_after_a_failed_attempt();
+        if has_certificate {
+            guest.write(KUBELET_CERTIFICATE, "");
+            guest.break_calls("kubectl", "annotate", 1000, "not found");
+        }
+        let run = guest.complete("join");
+        assert_eq!(run.calls_to("kubeadm"), ["kubeadm reset --force", "kubeadm join --config kubeadm.yaml"]);
+    }
 }

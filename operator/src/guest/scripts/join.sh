@@ -8,9 +8,25 @@ join() {
     kubeadm join "$@" --config kubeadm.yaml
 }
 
+as_kubelet() {
+    kubectl --kubeconfig /etc/kubernetes/kubelet.conf --request-timeout 60s "$@"
+}
+
+# What is left of a worker's join once its kubelet has registered. Up to 1.33, an upgrade needs the annotation.
+complete_registration() {
+    local user
+    user=$(as_kubelet auth whoami --output 'jsonpath={.status.userInfo.username}') || return
+    as_kubelet annotate --overwrite node "${user#system:node:}" \
+        kubeadm.alpha.kubernetes.io/cri-socket=unix:///run/containerd/containerd.sock || return
+    rm -f /etc/kubernetes/bootstrap-kubelet.conf
+}
+
 if [[ ! -d pki ]]; then
-    begin
-    join
+    # An attempt can fail after the kubelet was admitted, and kubeadm then refuses to join while that Node is Ready.
+    if ! [[ -e $begun && -e /var/lib/kubelet/pki/kubelet-client-current.pem ]] || ! retry 3 5 complete_registration; then
+        begin
+        join
+    fi
     finish
     exit
 fi
