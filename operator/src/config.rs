@@ -10,6 +10,7 @@ use lab_api::value::{KubernetesVersion, Version};
 use serde::Deserialize;
 use url::Url;
 
+use crate::guest::Tuning;
 use crate::image::catalogue::{self, Entry};
 
 #[derive(Deserialize, Clone, Debug)]
@@ -26,6 +27,8 @@ pub struct Config {
     pub catalogue: BTreeMap<String, Entry>,
     pub mirrors: Mirrors,
     pub kubeadm: Kubeadm,
+    /// Without it, an emulated guest gets longer deadlines, but the same settings as under KVM.
+    pub tune_emulated_guests: bool,
 }
 
 impl Default for Config {
@@ -38,6 +41,7 @@ impl Default for Config {
             catalogue: catalogue::built_in(),
             mirrors: Mirrors::default(),
             kubeadm: Kubeadm::default(),
+            tune_emulated_guests: true,
         }
     }
 }
@@ -64,6 +68,14 @@ impl Config {
         }
         config.catalogue = catalogue::built_in().into_iter().chain(config.catalogue).collect();
         Ok(config)
+    }
+
+    pub fn tuning(&self, emulated: bool) -> Tuning {
+        match (emulated, self.tune_emulated_guests) {
+            (false, _) => Tuning::Kvm,
+            (true, true) => Tuning::Emulator,
+            (true, false) => Tuning::DeadlinesOnly,
+        }
     }
 
     pub fn default_version(&self) -> Result<KubernetesVersion, lab_api::value::Invalid> {

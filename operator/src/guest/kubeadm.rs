@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::patches::{PATCHES, patches};
 use super::step::Files;
-use super::{patience, windows};
+use super::{Tuning, windows};
 use crate::pki::{ClusterKeys, Token};
 use crate::plan::cluster::{Chosen, Pool, Wanted};
 use crate::plan::fork::FORK_DOMAIN;
@@ -85,8 +85,8 @@ fn documents(documents: &[Value]) -> Vec<u8> {
     documents.iter().map(|document| format!("---\n{document:#}\n")).collect::<String>().into_bytes()
 }
 
-fn timeouts(emulated: bool) -> Value {
-    let minutes = |minutes| format!("{}s", patience(minutes, emulated).as_secs());
+fn timeouts(tuning: Tuning) -> Value {
+    let minutes = |minutes| format!("{}s", tuning.timeout(minutes).as_secs());
     json!({
         "controlPlaneComponentHealthCheck": minutes(4),
         "kubeletHealthCheck": minutes(2),
@@ -99,14 +99,14 @@ fn timeouts(emulated: bool) -> Value {
 }
 
 /// The inputs of `kubeadm upgrade`, for a step that runs in `directory`.
-pub fn upgrade_files(version: KubernetesVersion, kubeadm: &Kubeadm, emulated: bool, directory: &str) -> Files {
+pub fn upgrade_files(version: KubernetesVersion, kubeadm: &Kubeadm, tuning: Tuning, directory: &str) -> Files {
     // That check gives a Job 15 seconds, and the operator has checked the nodes itself.
     let mut ignored = vec!["CreateJob"];
     // kubeadm would migrate a pinned CoreDNS' configuration to its own version, and fails on a tag that it does not know.
     let keeps_dns = kubeadm.dns.image_tag.is_some();
     ignored.extend(["CoreDNSUnsupportedPlugins", "CoreDNSMigration"].into_iter().filter(|_| keeps_dns));
     let skipped = (keeps_dns && version.minor >= 32).then_some(["addon/coredns"]);
-    let patches_at = emulated.then(|| json!({"directory": format!("{directory}/{PATCHES}")}));
+    let patches_at = tuning.spares_emulator().then(|| json!({"directory": format!("{directory}/{PATCHES}")}));
     let configuration = without_nulls(json!({
         "apiVersion": API_VERSION,
         "kind": "UpgradeConfiguration",
@@ -117,9 +117,9 @@ pub fn upgrade_files(version: KubernetesVersion, kubeadm: &Kubeadm, emulated: bo
             "patches": patches_at,
         },
         "node": {"skipPhases": skipped, "patches": patches_at},
-        "timeouts": timeouts(emulated),
+        "timeouts": timeouts(tuning),
     }));
-    let mut files = files_of(&patches(version, kubeadm, emulated));
+    let mut files = files_of(&patches(version, kubeadm, tuning));
     files.insert("upgrade.yaml".into(), documents(&[configuration]));
     files
 }
@@ -133,7 +133,7 @@ pub struct Bootstrap<'a> {
     /// Unknown only for Windows with DHCP.
     pub address: Option<Ipv4Addr>,
     pub keys: &'a ClusterKeys,
-    pub emulated: bool,
+    pub tuning: Tuning,
 }
 
 impl Bootstrap<'_> {
@@ -148,7 +148,7 @@ impl Bootstrap<'_> {
 
     /// With these eight in place, a control plane joins with no uploaded certificates.
     fn control_plane_files(&self) -> Files {
-        let (keys, mut secret) = (self.keys, patches(self.version(), &self.wanted.kubeadm, self.emulated));
+        let (keys, mut secret) = (self.keys, patches(self.version(), &self.wanted.kubeadm, self.tuning));
         for (public, private, pair) in [
             ("ca.crt", "ca.key", &keys.ca),
             ("etcd_ca.crt", "etcd_ca.key", &keys.etcd),
@@ -193,13 +193,13 @@ impl Bootstrap<'_> {
             "kind": "JoinConfiguration",
             "discovery": {"file": {"kubeConfigPath": "discovery.conf"}, "tlsBootstrapToken": token.value.expose_secret()},
             "nodeRegistration": self.registration(),
-            "timeouts": timeouts(self.emulated),
+            "timeouts": timeouts(self.tuning),
         });
         let mut files = Files::new();
         if self.member.is_control_plane() {
             join["controlPlane"] =
                 json!({"localAPIEndpoint": {"advertiseAddress": self.address, "bindPort": API_PORT}});
-            join["patches"] = json!(self.emulated.then(|| json!({"directory": PATCHES})));
+            join["patches"] = json!(self.tuning.spares_emulator().then(|| json!({"directory": PATCHES})));
             files = self.control_plane_files();
             files.insert("endpoint".into(), self.chosen.endpoint.to_string().into());
         }
@@ -212,14 +212,14 @@ impl Bootstrap<'_> {
 
     fn init(&self) -> Value {
         without_nulls(json!({
-            "patches": self.emulated.then(|| json!({"directory": PATCHES})),
+            "patches": self.tuning.spares_emulator().then(|| json!({"directory": PATCHES})),
             "apiVersion": API_VERSION,
             "kind": "InitConfiguration",
             // kubeadm insists on making a token. Each join gets its own, so this one may lapse at once.
             "bootstrapTokens": [{"ttl": "1s"}],
             "localAPIEndpoint": {"advertiseAddress": self.address, "bindPort": API_PORT},
             "nodeRegistration": self.registration(),
-            "timeouts": timeouts(self.emulated),
+            "timeouts": timeouts(self.tuning),
         }))
     }
 
@@ -227,7 +227,7 @@ impl Bootstrap<'_> {
         // Without a pinned address, the kubelet or the CNI may take the API's for the node's own.
         let mut flags = Vec::from_iter(self.address.map(|address| ("node-ip", address.to_string())));
         // Reading every cgroup's statistics each ten seconds is a third of what an idle emulated kubelet does.
-        flags.extend(self.emulated.then(|| ("housekeeping-interval", "60s".into())));
+        flags.extend(self.tuning.spares_emulator().then(|| ("housekeeping-interval", "60s".into())));
         json!({
             "name": self.member.node,
             "criSocket": "unix:///run/containerd/containerd.sock",
@@ -241,7 +241,7 @@ impl Bootstrap<'_> {
         let gates: Vec<String> = kubeadm.feature_gates.iter().map(|(gate, on)| format!("{gate}={on}")).collect();
         let shared: Vec<_> = (!gates.is_empty()).then(|| ("feature-gates", gates.join(","))).into_iter().collect();
         let (mut api_server, mut elected) = (shared.clone(), shared);
-        if self.emulated {
+        if self.tuning.spares_emulator() {
             // By default it counts as dead when etcd takes two seconds.
             api_server.extend(["etcd-healthcheck-timeout", "etcd-readycheck-timeout"].map(|flag| (flag, "25s".into())));
             // A component exits when it cannot renew its lease in time, and a busy emulated API server is that slow.
@@ -252,7 +252,7 @@ impl Bootstrap<'_> {
             ]);
         }
         let mut controller_manager = elected.clone();
-        if self.emulated {
+        if self.tuning.spares_emulator() {
             controller_manager.push(("node-monitor-grace-period", "120s".into()));
         }
         if wanted.cni() == CniType::Bridge {
@@ -285,14 +285,14 @@ impl Bootstrap<'_> {
         let unhurried =
             [("heartbeat-interval", "500".into()), ("election-timeout", "5000".into()), ("log-level", "error".into())];
         cluster["etcd"]["local"]["extraArgs"] =
-            arguments(if self.emulated { &unhurried } else { &[] }, &kubeadm.etcd.extra_args);
+            arguments(if self.tuning.spares_emulator() { &unhurried } else { &[] }, &kubeadm.etcd.extra_args);
         cluster
     }
 
     fn kubelet(&self) -> Value {
         let kubeadm = &self.wanted.kubeadm;
         let mut kubelet = json!({"cgroupDriver": "systemd", "featureGates": kubeadm.feature_gates});
-        if self.emulated {
+        if self.tuning.spares_emulator() {
             // Renewed four times within the controller manager's grace period, as it usually is.
             kubelet["nodeLeaseDurationSeconds"] = json!(120);
         }

@@ -10,13 +10,9 @@ pub mod session;
 pub mod sessions;
 pub mod step;
 pub mod stream;
+mod tuning;
 pub mod user_data;
 pub mod windows;
 mod yaml;
 
-use std::time::Duration;
-
-/// Emulated guests are many times slower, so every deadline on one is longer.
-pub fn patience(minutes: u64, emulated: bool) -> Duration {
-    Duration::from_secs(minutes * 60 * if emulated { 4 } else { 1 })
-}
+pub use tuning::Tuning;

@@ -5,6 +5,7 @@ use lab_api::kubeadm::Kubeadm;
 use lab_api::value::KubernetesVersion;
 use serde_json::json;
 
+use super::Tuning;
 use super::step::Files;
 
 /// Their folder.
@@ -14,7 +15,7 @@ const PROGRESS: &str = "watch-progress-notify-interval";
 const COUNTING: &str = "etcd-count-metric-poll-period";
 const SIZING: &str = "SizeBasedListCostEstimate";
 
-pub(super) fn patches(version: KubernetesVersion, kubeadm: &Kubeadm, emulated: bool) -> Files {
+pub(super) fn patches(version: KubernetesVersion, kubeadm: &Kubeadm, tuning: Tuning) -> Files {
     // kubeadm's probes take a good part of the CPU, and then kill what they have slowed down.
     let patient = json!({"periodSeconds": 30, "timeoutSeconds": 30, "failureThreshold": 20});
     // As for the kubelet, in system.sh.
@@ -37,7 +38,7 @@ pub(super) fn patches(version: KubernetesVersion, kubeadm: &Kubeadm, emulated: b
         }
         (format!("{PATCHES}_{name}.json"), json!({"spec": {"containers": [container]}}).to_string().into())
     };
-    components.into_iter().filter(|_| emulated).map(patch).collect()
+    components.into_iter().filter(|_| tuning.spares_emulator()).map(patch).collect()
 }
 
 /// Telling each of the API server's watches every five seconds that nothing has happened is half of an idle etcd's work.

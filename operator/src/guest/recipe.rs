@@ -7,7 +7,7 @@ use lab_api::value::{Address, Invalid, KubernetesVersion, Version};
 use serde_json::json;
 
 use super::step::{Files, Step};
-use super::{kubeadm, patience};
+use super::{Tuning, kubeadm};
 
 macro_rules! scripts {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("scripts/", $name)))),*] };
@@ -26,7 +26,7 @@ fn files<const N: usize>(entries: [(&str, String); N]) -> Files {
 
 /// What decides a node's steps, besides its spec.
 pub struct Circumstances {
-    pub emulated: bool,
+    pub tuning: Tuning,
     /// A node that is in its cluster is never prepared again: people upgrade and reconfigure it by hand.
     pub joined: bool,
     /// The root disk's size, if it has grown since the first boot.
@@ -39,14 +39,14 @@ pub struct Circumstances {
 
 /// The steps before kubeadm, in order.
 pub fn preparation(spec: &LabNodeSpec, circumstances: Circumstances) -> Result<Vec<Step>, Invalid> {
-    let emulated = circumstances.emulated;
+    let tuning = circumstances.tuning;
     let step = |name, reason, doing, scripts, inputs, minutes| Step {
         name,
         reason,
         doing,
         scripts,
         inputs,
-        timeout: patience(minutes, emulated),
+        timeout: tuning.timeout(minutes),
     };
     let mut steps = Vec::new();
     // Until it has joined, a new node has its way out from its seed, and may lack the programs for this.
@@ -103,7 +103,7 @@ pub fn preparation(spec: &LabNodeSpec, circumstances: Circumstances) -> Result<V
             "Preparing",
             "preparing containerd and Kubernetes",
             scripts,
-            install_inputs(node, &node.version, emulated)?,
+            install_inputs(node, &node.version, tuning)?,
             30,
         ));
     }
@@ -111,7 +111,7 @@ pub fn preparation(spec: &LabNodeSpec, circumstances: Circumstances) -> Result<V
         (node.role, &node.endpoint, spec.machine.interfaces.first())
     {
         let inputs =
-            files([("keepalived.conf", keepalived(address, interface, node.shared_endpoint == Some(true), emulated)?)]);
+            files([("keepalived.conf", keepalived(address, interface, node.shared_endpoint == Some(true), tuning)?)]);
         steps.push(step("endpoint", "Preparing", "taking the API's address", scripts!("endpoint.sh"), inputs, 2));
     }
     if let Some(bridge) = &node.bridge {
@@ -132,9 +132,9 @@ pub fn preparation(spec: &LabNodeSpec, circumstances: Circumstances) -> Result<V
 }
 
 /// `kubeadm init` or `kubeadm join`, from the data of the node's bootstrap Secret.
-pub fn bootstrap(secret: &Files, emulated: bool) -> Step {
+pub fn bootstrap(secret: &Files, tuning: Tuning) -> Step {
     let mut inputs = kubeadm::files_of(secret);
-    inputs.extend(files([("patience", patience(4, emulated).as_secs().to_string())]));
+    inputs.extend(files([("patience", tuning.timeout(4).as_secs().to_string())]));
     if secret.get(kubeadm::ACTION).is_some_and(|action| action == b"init") {
         let scripts = scripts!("init.sh", "lib.sh", "bootstrap.sh");
         Step {
@@ -143,7 +143,7 @@ pub fn bootstrap(secret: &Files, emulated: bool) -> Step {
             doing: "running kubeadm init",
             scripts,
             inputs,
-            timeout: patience(12, emulated),
+            timeout: tuning.timeout(12),
         }
     } else {
         let scripts = scripts!("join.sh", "lib.sh", "bootstrap.sh");
@@ -153,13 +153,13 @@ pub fn bootstrap(secret: &Files, emulated: bool) -> Step {
             doing: "running kubeadm join",
             scripts,
             inputs,
-            timeout: patience(10, emulated),
+            timeout: tuning.timeout(10),
         }
     }
 }
 
 /// The steps that take a node in its cluster from the version that it `has` to what its spec says.
-pub fn upgrade(node: &NodeKubernetes, has: KubernetesVersion, emulated: bool) -> Result<Vec<Step>, Invalid> {
+pub fn upgrade(node: &NodeKubernetes, has: KubernetesVersion, tuning: Tuning) -> Result<Vec<Step>, Invalid> {
     let version = node.version.parse("spec.kubernetes.version")?;
     let step = |name, doing, scripts, inputs| Step {
         name,
@@ -167,36 +167,36 @@ pub fn upgrade(node: &NodeKubernetes, has: KubernetesVersion, emulated: bool) ->
         doing,
         scripts,
         inputs,
-        timeout: patience(30, emulated),
+        timeout: tuning.timeout(30),
     };
     let fetch = |version| {
-        let inputs = install_inputs(node, version, emulated)?;
+        let inputs = install_inputs(node, version, tuning)?;
         Ok(step("fetch", "fetching the new kubeadm and images", installing!("fetch.sh"), inputs))
     };
     if version <= has {
         return node.next_version.iter().map(fetch).collect();
     }
-    let mut inputs = install_inputs(node, &node.version, emulated)?;
-    inputs.extend(kubeadm::upgrade_files(version, &node.kubeadm, emulated, "/run/labcluster/upgrade"));
+    let mut inputs = install_inputs(node, &node.version, tuning)?;
+    inputs.extend(kubeadm::upgrade_files(version, &node.kubeadm, tuning, "/run/labcluster/upgrade"));
     inputs.extend(files([("command", if node.leads_upgrade == Some(true) { "apply" } else { "node" }.into())]));
     Ok(vec![fetch(&node.version)?, step("upgrade", "running kubeadm upgrade", installing!("upgrade.sh"), inputs)])
 }
 
 /// Renews a control plane's certificates, once for each date on which they would have expired.
-pub fn renewal(expiry: i64, emulated: bool) -> Step {
+pub fn renewal(expiry: i64, tuning: Tuning) -> Step {
     Step {
         name: "renew",
         reason: "Renewing",
         doing: "renewing the control plane's certificates",
         scripts: scripts!("renew.sh", "lib.sh"),
         inputs: files([("expiry", expiry.to_string())]),
-        timeout: patience(5, emulated),
+        timeout: tuning.timeout(5),
     }
 }
 
 pub const BOOTSTRAP_STEPS: [&str; 2] = ["init", "join"];
 
-fn install_inputs(node: &NodeKubernetes, version: &Version, emulated: bool) -> Result<Files, Invalid> {
+fn install_inputs(node: &NodeKubernetes, version: &Version, tuning: Tuning) -> Result<Files, Invalid> {
     let version = version.parse("spec.kubernetes.version")?;
     if version.patch.is_none() {
         return Err(Invalid::new("spec.kubernetes.version", "must have a patch number, such as 1.34.3"));
@@ -210,7 +210,7 @@ fn install_inputs(node: &NodeKubernetes, version: &Version, emulated: bool) -> R
     let mut inputs = files([
         ("version", version.to_string()),
         ("role", role.into()),
-        ("emulated", if emulated { "yes" } else { "" }.into()),
+        ("emulated", if tuning.spares_emulator() { "yes" } else { "" }.into()),
         ("packages-url", mirrors.packages_url().into()),
         ("kubeadm.yaml", kubeadm::image_configuration(version, mirrors, &node.kubeadm).to_string()),
         ("distribution-url", mirrors.distribution.as_ref().map(ToString::to_string).unwrap_or_default()),
@@ -244,7 +244,7 @@ fn proxy_environment(mirrors: &Mirrors) -> String {
     lines.collect()
 }
 
-fn keepalived(address: &Address, interface: &Interface, shared: bool, emulated: bool) -> Result<String, Invalid> {
+fn keepalived(address: &Address, interface: &Interface, shared: bool, tuning: Tuning) -> Result<String, Invalid> {
     let address = address.parse("spec.kubernetes.endpoint")?;
     // No two clusters on one network share the address, so within a /24 they do not share this either.
     let router_id = address.octets()[3].max(1);
@@ -254,7 +254,7 @@ fn keepalived(address: &Address, interface: &Interface, shared: bool, emulated: 
         false => ("", ""),
     };
     // Each check costs an emulated guest about a second. A VM that is lost is noticed without one.
-    let check = check.replace("SECONDS", if emulated { "45" } else { "10" });
+    let check = check.replace("SECONDS", if tuning.spares_emulator() { "45" } else { "10" });
     Ok(format!(
         "{check}vrrp_instance api {{\n    interface {}\n    virtual_router_id {router_id}\n    priority 100\n    advert_int 2\n    \
          virtual_ipaddress {{\n        {address}/32\n    }}\n{tracked}}}\n",

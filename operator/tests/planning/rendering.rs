@@ -2,6 +2,7 @@ use std::io::{Cursor, Read};
 use std::process::Command;
 
 use k8s_openapi::jiff::Timestamp;
+use lab_operator::guest::Tuning;
 use lab_operator::guest::kubeadm::{Bootstrap, files_of};
 use lab_operator::guest::seed::Seed;
 use lab_operator::guest::session::ChannelKeys;
@@ -179,7 +180,7 @@ fn a_guest_reads_back_exactly_what_was_meant() {
 }
 
 /// For init, a worker's join and a control plane's.
-fn bootstrap_secrets(spec: Value, emulated: bool) -> [Files; 3] {
+fn bootstrap_secrets(spec: Value, tuning: Tuning) -> [Files; 3] {
     let authority = || KeyPair::authority("test").unwrap();
     let keys = ClusterKeys {
         ca: authority(),
@@ -196,7 +197,7 @@ fn bootstrap_secrets(spec: Value, emulated: bool) -> [Files; 3] {
         member: &members[index],
         address: members[index].address.map(|address| address.addr()),
         keys: &keys,
-        emulated,
+        tuning,
     };
     let token = Token::generate(Timestamp::now()).unwrap();
     [of(0).init_secret(), of(1).join_secret(&token), of(0).join_secret(&token)]
@@ -207,7 +208,7 @@ fn bootstrap_secrets(spec: Value, emulated: bool) -> [Files; 3] {
 fn an_emulated_etcds_flag_has_the_name_that_kubeadm_gives_it() {
     let own = json!({"extraArgs": {"watch-progress-notify-interval": "9s"}});
     for (etcd, last) in [(json!({}), "60s"), (json!({"imageTag": "3.5.16-0"}), "60s"), (own, "9s")] {
-        let [init, ..] = bootstrap_secrets(json!({"kubeadm": {"etcd": etcd}}), true);
+        let [init, ..] = bootstrap_secrets(json!({"kubeadm": {"etcd": etcd}}), Tuning::Emulator);
         let script =
             "export KUBEADM_INIT_DRYRUN_DIR=$PWD; kubeadm init phase etcd local --config kubeadm.yaml --dry-run";
         let manifest = check("sh", &["-c", script], &files_of(&init)).unwrap();
@@ -222,7 +223,7 @@ fn an_emulated_etcds_flag_has_the_name_that_kubeadm_gives_it() {
 #[test]
 fn an_emulated_api_server_counts_its_objects_only_if_the_user_asks() {
     let flags = |kubeadm| {
-        let [init, ..] = bootstrap_secrets(json!({"kubeadm": kubeadm}), true);
+        let [init, ..] = bootstrap_secrets(json!({"kubeadm": kubeadm}), Tuning::Emulator);
         let patch: Value = serde_json::from_slice(&init["patches_kube-apiserver.json"]).unwrap();
         patch["spec"]["containers"][0]["args"].clone()
     };
@@ -230,6 +231,21 @@ fn an_emulated_api_server_counts_its_objects_only_if_the_user_asks() {
     assert_eq!(flags(json!({})), json!([counting, sizing]));
     assert_eq!(flags(json!({"featureGates": {"SizeBasedListCostEstimate": true}})), json!([counting]));
     assert_eq!(flags(json!({"apiServer": {"extraArgs": {"--etcd-count-metric-poll-period": "5m"}}})), json!([sizing]));
+}
+
+/// A scenario relies on this to run a KVM host's settings under emulation.
+#[test]
+fn an_untuned_guest_differs_from_one_under_kvm_in_its_timeouts_alone() {
+    let settings = |tuning| {
+        let [init, ..] = bootstrap_secrets(json!({}), tuning);
+        let text = String::from_utf8(init["kubeadm.yaml"].clone()).unwrap();
+        let mut documents: Vec<Value> = text.split("---\n").skip(1).map(|text| text.parse().unwrap()).collect();
+        let timeouts = documents[0]["timeouts"].take();
+        ((init.into_keys().collect::<Vec<_>>(), documents), timeouts)
+    };
+    let [kvm, untuned, tuned] = [Tuning::Kvm, Tuning::DeadlinesOnly, Tuning::Emulator].map(settings);
+    assert_eq!((&untuned.0, &untuned.1), (&kvm.0, &tuned.1));
+    assert!(tuned.0 != kvm.0 && tuned.1 != kvm.1);
 }
 
 #[test]
@@ -250,8 +266,8 @@ fn kubeadm_accepts_the_init_and_join_configurations() {
     });
     let validate =
         |secret: &Files| check("kubeadm", &["config", "validate", "--config", "kubeadm.yaml"], &files_of(secret));
-    for (spec, emulated) in [(json!({}), false), (everything, true)] {
-        for mut secret in bootstrap_secrets(spec, emulated) {
+    for (spec, tuning) in [(json!({}), Tuning::Kvm), (everything, Tuning::Emulator)] {
+        for mut secret in bootstrap_secrets(spec, tuning) {
             validate(&secret).unwrap();
             let text = String::from_utf8(secret["kubeadm.yaml"].clone()).unwrap();
             assert!(text.contains(r#""name": "node-ip""#));

@@ -7,7 +7,6 @@ use super::{Build, Live};
 use crate::controller::node::bootstrap_secret;
 use crate::controller::secrets::text_of;
 use crate::guest::kubeadm::{self, Bootstrap};
-use crate::guest::patience;
 use crate::halt::{Halt, Result};
 use crate::pki::Token;
 use crate::plan::roster::{Init, Member, Standing};
@@ -22,16 +21,16 @@ impl Build<'_> {
             member,
             address: self.address_of(member),
             keys: &self.keys,
-            emulated: self.emulated,
+            tuning: self.tuning,
         })
     }
 
     fn token_expiry(&self) -> Timestamp {
-        crate::time_at(crate::now() + patience(15, self.emulated).as_secs() as i64).0
+        crate::time_at(crate::now() + self.tuning.timeout(15).as_secs() as i64).0
     }
 
     fn is_fresh(&self, token: &Token) -> bool {
-        token.expires > Timestamp::now() + patience(15, self.emulated) / 2
+        token.expires > Timestamp::now() + self.tuning.timeout(15) / 2
     }
 }
 

@@ -96,7 +96,7 @@ pub async fn ensure<'a>(
         state,
         chosen: Chosen { lan, endpoint, version, restores },
         keys,
-        emulated,
+        tuning: pass.context.config.tuning(emulated),
         machines: Default::default(),
     };
     // A failed read ends the pass: the rollout would take a member that was not read for one without a VM.

@@ -9,7 +9,6 @@ use lab_api::manifest::CniType;
 use super::{Build, Live, machines};
 use crate::controller::driver::Settled;
 use crate::controller::pass::readiness_of;
-use crate::guest::patience;
 use crate::halt::{Halt, Result};
 use crate::plan::roster::Member;
 use crate::workload::nodes::{alignment, unready_because};
@@ -35,7 +34,7 @@ pub fn health(build: &Build, live: &Live, member: &Member) -> Result<()> {
     let wait = |reason, message| {
         let advice =
             format!("Check the kubelet on {name}, or delete the LabNode {} to have it made again", member.name);
-        Halt::waiting(reason, message, patience(10, build.emulated)).advise(advice)
+        Halt::waiting(reason, message, build.tuning.timeout(10)).advise(advice)
     };
     let node = live.nodes.get(name).ok_or_else(|| wait("NodeMissing", format!("the lab has no Node {name}")))?;
     if boot_of(build, live, member).is_none() {

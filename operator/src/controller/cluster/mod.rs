@@ -33,7 +33,7 @@ use super::driver::{Reconcile, Settled};
 use super::pass::Pass;
 use super::report::set_condition;
 use super::state::{MANAGED_ELSEWHERE, State, Stored};
-use crate::guest::patience;
+use crate::guest::Tuning;
 use crate::halt::{Halt, Result};
 use crate::pki::ClusterKeys;
 use crate::plan::cluster::{Chosen, Wanted};
@@ -47,7 +47,7 @@ struct Build<'a> {
     state: State<ClusterState>,
     chosen: Chosen,
     keys: ClusterKeys,
-    emulated: bool,
+    tuning: Tuning,
     /// The members' LabNodes, by name.
     machines: BTreeMap<String, LabNode>,
 }
@@ -164,7 +164,7 @@ impl Build<'_> {
 
     /// Bounds calls to the lab, which may be slow or hung. An edit, which may be the restore that mends it, need not wait.
     async fn ask<T>(&self, calls: impl Future<Output = Result<T>>) -> Result<T> {
-        let (limit, pass) = (patience(1, self.emulated) / 2, self.pass);
+        let (limit, pass) = (self.tuning.timeout(1) / 2, self.pass);
         let (reason, message) = tokio::select! {
             biased;
             answer = Box::pin(calls) => return answer,

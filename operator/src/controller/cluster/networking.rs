@@ -10,7 +10,6 @@ use lab_api::manifest::CniType;
 use super::{Build, Live, membership};
 use crate::controller::driver::Settled;
 use crate::controller::manifests::{calico_crds, cni_manifest};
-use crate::guest::patience;
 use crate::halt::{Halt, Result};
 use crate::workload::{cni_manifests as cni, cni_windows, dns};
 
@@ -97,7 +96,7 @@ async fn install(build: &mut Build<'_>, live: &Live) -> Result<()> {
 }
 
 fn pods_awaited(build: &Build, reason: &str, namespace: &str, message: String) -> Halt {
-    Halt::waiting(reason, message, patience(10, build.emulated))
+    Halt::waiting(reason, message, build.tuning.timeout(10))
         .advise(format!("In the lab, look at `kubectl -n {namespace} get pods`"))
 }
 

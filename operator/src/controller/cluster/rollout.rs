@@ -13,7 +13,6 @@ use lab_api::value::{Span, Version};
 
 use super::{Build, Live, machines, membership};
 use crate::controller::pass::{deletion_of, readiness_of};
-use crate::guest::patience;
 use crate::guest::session::Session;
 use crate::halt::{Halt, Result};
 use crate::plan::quorum::{Etcd, Peer};
@@ -89,7 +88,7 @@ fn goal(build: &Build) -> Result<Goal> {
         let base = contents.base_of(pool, &member.host)?.clone();
         Some((member.name.clone(), Make { version: build.chosen.version, base, size: pool.size_digest() }))
     };
-    let replace_after = seconds(&wanted.spec.replace_after, "spec.replaceAfter", patience(5, build.emulated))?;
+    let replace_after = seconds(&wanted.spec.replace_after, "spec.replaceAfter", build.tuning.timeout(5))?;
     Ok(Goal {
         makes: build.staying().filter_map(make).collect(),
         replace_after: (wanted.spec.recovery == Some(Recovery::Replace)).then_some(replace_after),
@@ -277,13 +276,13 @@ fn explain(
         (Wait::Quorum, _) => Halt::waiting(
             "QuorumAtRisk",
             format!("{name} stays, because etcd would have no majority without it"),
-            patience(1, build.emulated),
+            build.tuning.timeout(1),
         )
         .advise("Bring the other control planes back first, or restore a snapshot"),
         (Wait::Etcd, _) => Halt::waiting(
             "WaitingForEtcd",
             format!("{name} waits until all of etcd's members are healthy"),
-            patience(5, build.emulated),
+            build.tuning.timeout(5),
         )
         .advise("Mend the control plane that is down, or delete its LabNode"),
         (Wait::LastControlPlane, _) => Halt::waiting(
@@ -291,7 +290,7 @@ fn explain(
             format!(
                 "{name} is the only control plane, and is not healthy enough to hand etcd's data on, so it is kept"
             ),
-            patience(1, build.emulated),
+            build.tuning.timeout(1),
         )
         .advise("Mend it, restore a snapshot, or delete the LabCluster"),
         (Wait::ReplacementLimit, _) => Halt::stalled(

@@ -14,7 +14,6 @@ use super::{
 };
 use crate::controller::driver::Settled;
 use crate::controller::pass::Pass;
-use crate::guest::patience;
 use crate::halt::{Halt, Result};
 use crate::plan::cluster::Wanted;
 use crate::plan::roster::{Init, Standing};
@@ -174,7 +173,7 @@ async fn connect(build: &mut Build<'_>, status: &mut LabClusterStatus) -> Result
         120
     }));
     membership::control_plane_machines(build)?;
-    let wait = Halt::waiting("APIUnreachable", "the lab's API server does not answer", patience(3, build.emulated));
+    let wait = Halt::waiting("APIUnreachable", "the lab's API server does not answer", build.tuning.timeout(3));
     Err(wait
         .advise(format!(
             "The last error was: {}. Check the kubelet and the static pods on the control plane",

@@ -13,7 +13,7 @@ use crate::guest::recipe::Circumstances;
 use crate::guest::session::Session;
 use crate::guest::sessions::Link;
 use crate::guest::step::{self, Report, Step};
-use crate::guest::{patience, recipe};
+use crate::guest::{Tuning, recipe};
 use crate::halt::{Class, Halt, Result};
 use crate::plan::steps::{self, Next, Outcome, Record};
 
@@ -22,10 +22,10 @@ const RENEW_WITHIN_SECONDS: i64 = 120 * 24 * 3600;
 
 /// Succeeds once every step has.
 pub async fn advance(vm: &mut Vm<'_>, disk: u64, status: &mut LabNodeStatus) -> Result<()> {
-    let (node, pass, emulated) = (vm.node, vm.pass, vm.domain.emulated);
+    let (node, pass, tuning) = (vm.node, vm.pass, vm.tuning());
     let known = &vm.state.data.guest;
     let circumstances = Circumstances {
-        emulated,
+        tuning,
         joined: known.joined_with.is_some(),
         grown_disk: (disk > known.first_disk).then_some(disk),
         hosts: if known.without_dns { neighbours::hosts_file(node, pass).await? } else { None },
@@ -37,7 +37,7 @@ pub async fn advance(vm: &mut Vm<'_>, disk: u64, status: &mut LabNodeStatus) -> 
     let (session, state) = (connect(vm)?, &mut vm.state);
     // The report's shell starts up meanwhile, which matters on a guest that has just been resumed.
     let (clock, report) = tokio::join!(set_clock(&session, state, pass), step::report(&session));
-    let guest = Guest { pass, emulated, report: clock.and(report.map_err(Halt::from))?, session };
+    let guest = Guest { pass, tuning, report: clock.and(report.map_err(Halt::from))?, session };
     status.boot_id = guest.report.boot_id.clone();
 
     let member = node.spec.kubernetes.as_ref().filter(|kubernetes| kubernetes.role != Role::Bake);
@@ -71,7 +71,7 @@ async fn set_clock(session: &Session, state: &mut State<NodeState>, pass: &Pass)
 }
 
 fn connect(vm: &Vm) -> Result<Arc<Session>> {
-    let (domain, emulated) = (vm.owner.libvirt_name(), vm.domain.emulated);
+    let domain = vm.owner.libvirt_name();
     match vm.pass.context.sessions.ensure(&vm.pass.key, &vm.site.hypervisor, &domain, &vm.state.data.guest.keys) {
         Link::Live(session) => Ok(session),
         Link::Connecting { last_error } => {
@@ -80,7 +80,9 @@ fn connect(vm: &Vm) -> Result<Arc<Session>> {
                 "{last_error}The image needs cloud-init, systemd and an SSH server, or else cloudInit.wait: false; the guest's console is in \
                  /var/log/libvirt/qemu/{domain}-serial.log on the host"
             );
-            Err(Halt::waiting("Booting", "waiting for the guest to boot", patience(5, emulated)).advise(advice).brief())
+            Err(Halt::waiting("Booting", "waiting for the guest to boot", vm.tuning().timeout(5))
+                .advise(advice)
+                .brief())
         }
     }
 }
@@ -89,7 +91,7 @@ struct Guest<'a> {
     pass: &'a Pass,
     session: Arc<Session>,
     report: Report,
-    emulated: bool,
+    tuning: Tuning,
 }
 
 impl Guest<'_> {
@@ -108,14 +110,11 @@ impl Guest<'_> {
         let Some(secret) = secret.filter(|_| member.retiring != Some(true)) else {
             running.inspect(|name| pass.context.sessions.watch_step(&pass.key, self.session.clone(), name));
             status.summary.phase = Some("Prepared".into());
-            let wait = Halt::waiting(
-                "Prepared",
-                "prepared, and waiting for its turn with kubeadm",
-                patience(45, self.emulated),
-            );
+            let wait =
+                Halt::waiting("Prepared", "prepared, and waiting for its turn with kubeadm", self.tuning.timeout(45));
             return Err(wait.advise("The LabCluster's status says what it waits for"));
         };
-        let result = self.run(&recipe::bootstrap(&data_of(&secret), self.emulated), status).await;
+        let result = self.run(&recipe::bootstrap(&data_of(&secret), self.tuning), status).await;
         if status.step.as_ref().is_some_and(|step| step.state == StepState::Running) {
             status.bootstrap = Some(Bootstrap::Running);
         }
@@ -132,10 +131,10 @@ impl Guest<'_> {
         let expiry = self.report.certificate_expiry.filter(|_| member.role == Role::ControlPlane);
         status.certificates_expire_at = expiry.map(crate::time_at);
         if let Some(expiry) = expiry.filter(|expiry| expiry - crate::now() < RENEW_WITHIN_SECONDS) {
-            self.run(&recipe::renewal(expiry, self.emulated), status).await?;
+            self.run(&recipe::renewal(expiry, self.tuning), status).await?;
         }
         let Some(has) = state.data.guest.joined_with else { return Ok(()) };
-        for step in recipe::upgrade(member, has, self.emulated)? {
+        for step in recipe::upgrade(member, has, self.tuning)? {
             self.run(&step, status).await?;
         }
         state.data.guest.joined_with = Some(has.max(member.version.parse("spec.kubernetes.version")?));

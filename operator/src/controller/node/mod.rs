@@ -26,6 +26,7 @@ use super::driver::{Reconcile, Settled};
 use super::host::site::{self, Site};
 use super::pass::Pass;
 use super::state::{MANAGED_ELSEWHERE, State, Stored};
+use crate::guest::Tuning;
 use crate::halt::{Halt, Result};
 use crate::hypervisor::{DomainInfo, Owner, Power};
 use crate::plan::links::Wire;
@@ -158,6 +159,10 @@ pub async fn discard(pass: &Pass, name: &str, spec: &Machine, status: &LabNodeSt
 }
 
 impl Vm<'_> {
+    fn tuning(&self) -> Tuning {
+        self.pass.context.config.tuning(self.domain.emulated)
+    }
+
     async fn tend(mut self, status: &mut LabNodeStatus) -> Result<Settled> {
         let (node, spec) = (self.node, &self.node.spec.machine);
         (status.acceleration, status.graphics) = (acceleration(self.domain.emulated), self.domain.graphics.clone());

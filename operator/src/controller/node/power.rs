@@ -12,7 +12,6 @@ use super::{Vm, machine};
 use crate::controller::host::site::Site;
 use crate::controller::pass::Pass;
 use crate::controller::state::State;
-use crate::guest::patience;
 use crate::halt::{Halt, Result};
 use crate::hypervisor::{DomainInfo, Power};
 
@@ -140,7 +139,7 @@ impl Vm<'_> {
 
     /// A guest that ignores the power button is cut off in the end. The next pass finds the VM off.
     pub(super) async fn shut_down(&mut self, status: &mut LabNodeStatus) -> Result<Halt> {
-        let (now, allowed) = (crate::now(), patience(2, self.domain.emulated));
+        let (now, allowed) = (crate::now(), self.tuning().timeout(2));
         let since = *self.state.data.stopping_since.get_or_insert(now);
         self.state.data.start_due = true;
         self.state.save(self.pass).await?;
