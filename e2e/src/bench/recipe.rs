@@ -88,7 +88,7 @@ fn start_again_if_crashed(libvirt: &Libvirt, vm: &Vm) -> Result<()> {
     Ok(())
 }
 
-/// Stock, but for the node image's tags and proxy mode, longer timeouts, and no leader election. A slow host's control
+/// Stock, but for the node image's tags, longer timeouts, and no leader election. A slow host's control
 /// plane would restart for ever: it loses even a lease of a minute, and would wait a longer one out after a crash.
 fn kubeadm_configuration() -> String {
     let (settings, version) = (kubeadm_settings(), "kubeadm.k8s.io/v1beta4");
@@ -101,7 +101,6 @@ fn kubeadm_configuration() -> String {
             "networking": {"podSubnet": "10.244.0.0/16"}, "etcd": {"local": settings["etcd"]}, "dns": settings["dns"],
             "controllerManager": no_lease, "scheduler": no_lease,
         }),
-        json!({"apiVersion": "kubeproxy.config.k8s.io/v1alpha1", "kind": "KubeProxyConfiguration", "mode": settings["kubeProxy"]["mode"]}),
     ];
     documents.iter().map(|document| format!("---\n{document}\n")).collect()
 }

@@ -1,6 +1,6 @@
 //! One-layer container images, written without a container engine.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ enum Entry {
     File(PathBuf),
     Script(String),
     Link(String),
-    /// A program of a root file system, with the loader and libraries that it needs.
+    /// A program or a folder of plug-ins of a root file system, with the loader and libraries that it needs.
     Program(Cmd, PathBuf),
 }
 
@@ -54,9 +54,10 @@ impl Container {
         self.add(path, Entry::Link(target.to_owned()))
     }
 
-    /// Adds a dynamically linked program of `rootfs` at the same path, with its loader and libraries.
+    /// Adds a dynamically linked program of `rootfs`, or a folder of plug-ins, at the same path, with its loader and libraries.
     pub fn program(self, rootfs: &Rootfs, path: &str) -> Self {
-        self.add(path, Entry::Program(rootfs.chroot("ldd").arg(path), rootfs.path().into()))
+        let ldd = rootfs.chroot("find").args(["-H", path, "-type", "f", "-exec", "ldd", "{}", "+"]);
+        self.add(path, Entry::Program(ldd, rootfs.path().into()))
     }
 
     pub fn entrypoint(mut self, words: &[&str]) -> Self {
@@ -119,11 +120,16 @@ impl Container {
                 Entry::Script(text) => files::write(under(tree, path), text)?,
                 Entry::Link(target) => files::link(target, under(tree, path))?,
                 Entry::Program(ldd, root) => {
-                    let libraries = ldd.run()?;
-                    for file in libraries.split_whitespace().filter(|word| word.starts_with('/')).chain([path.as_str()])
-                    {
-                        copy(&under(root, file), file)?;
+                    let listing = ldd.run()?;
+                    // With several files, each one's name and a colon head its part of the listing.
+                    let is_library = |word: &&str| word.starts_with('/') && !word.ends_with(':');
+                    for library in listing.split_whitespace().filter(is_library).collect::<BTreeSet<_>>() {
+                        copy(&under(root, library), library)?;
                     }
+                    let target = under(tree, path);
+                    target.parent().map_or(Ok(()), files::create_dir)?;
+                    // Links within a folder stay links, so that a plug-in with several names is loaded once.
+                    Cmd::new("cp").arg("-RHT").arg(under(root, path)).arg(target).run()?;
                 }
             }
         }

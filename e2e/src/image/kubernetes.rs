@@ -29,11 +29,7 @@ pub fn recipe(version: &str) -> String {
 
 /// The operator's `kubeadm` settings for these images. kubeadm picks flags by tag, so the tags are the true versions.
 pub fn kubeadm_settings() -> Value {
-    json!({
-        "etcd": {"imageTag": format!("{ETCD}-0")},
-        "dns": {"imageTag": format!("v{COREDNS}")},
-        "kubeProxy": {"mode": "nftables"},
-    })
+    json!({"etcd": {"imageTag": format!("{ETCD}-0")}, "dns": {"imageTag": format!("v{COREDNS}")}})
 }
 
 /// Installs kubeadm, kubelet and kubectl as the official packages lay them out, with the kubelet not yet enabled.
@@ -92,8 +88,7 @@ fn containers(rootfs: &Rootfs, version: &str) -> Result<Vec<Container>> {
         component("kube-apiserver"),
         component("kube-controller-manager"),
         component("kube-scheduler"),
-        // Without that file nft lists protocols by number, and a restarted kube-proxy deletes its own rules as strangers.
-        component("kube-proxy").program(rootfs, "/usr/sbin/nft").file(rootfs.join("/etc/protocols"), "/etc/protocols"),
+        with_netfilter_programs(component("kube-proxy"), rootfs),
         go(format!("registry.k8s.io/etcd:{ETCD}-0"), tools::etcd()?, "etcd"),
         busybox(&format!("registry.k8s.io/coredns/coredns:v{COREDNS}"), &["sh", "sed"])
             .file(tools::coredns()?, "/coredns")
@@ -102,4 +97,17 @@ fn containers(rootfs: &Rootfs, version: &str) -> Result<Vec<Container>> {
         busybox(pause, &["sleep"]).entrypoint(&["/bin/sleep", "inf"]).user("65535:65535"),
         busybox(WORKLOAD, &applets).entrypoint(&["/bin/sh"]),
     ])
+}
+
+/// What kube-proxy runs in its iptables and nftables modes. The official image picks the back end of iptables that the
+/// node's kubelet uses, which on these guests is nft.
+fn with_netfilter_programs(image: Container, rootfs: &Rootfs) -> Container {
+    let programs =
+        ["/usr/sbin/xtables-nft-multi", "/usr/lib/x86_64-linux-gnu/xtables", "/usr/sbin/conntrack", "/usr/sbin/nft"];
+    let names = ["iptables", "iptables-save", "iptables-restore", "ip6tables", "ip6tables-save", "ip6tables-restore"];
+    let image = programs.iter().fold(image, |image, path| image.program(rootfs, path));
+    let image =
+        names.iter().fold(image, |image, name| image.symlink("xtables-nft-multi", &format!("/usr/sbin/{name}")));
+    // Without this file nft lists protocols by number, and a restarted kube-proxy deletes its own rules as strangers.
+    image.file(rootfs.join("/etc/protocols"), "/etc/protocols")
 }

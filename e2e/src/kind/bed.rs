@@ -183,7 +183,7 @@ impl Drop for Docker {
 fn kind_config(node_image: &str, api_port: u16) -> Result<Value> {
     let mut config: Value = serde_yaml::from_str(&files::read(repo_root().join("config/kind.yaml"))?)?;
     config["nodes"][0]["image"] = node_image.into();
-    config["networking"] = json!({"apiServerPort": api_port, "disableDefaultCNI": true, "kubeProxyMode": "nftables"});
+    config["networking"] = json!({"apiServerPort": api_port, "disableDefaultCNI": true});
     let images = image::kubernetes::kubeadm_settings();
     // Emulated guests starve the node, and these two exit when they miss a lease.
     let alone = json!({"extraArgs": {"leader-elect": "false"}});
