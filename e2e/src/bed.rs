@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::cmd::{self, Cmd, quote};
 use crate::daemon::Daemon;
 use crate::kubectl::Kubectl;
-use crate::libvirt::Libvirt;
+use crate::libvirt::{Libvirt, Release};
 use crate::plane::Plane;
 use crate::remote::Remote;
 use crate::{files, http, image, operator, say, tools};
@@ -54,7 +54,7 @@ impl Bed {
 
     /// Starts whatever is not running, except the operator.
     pub fn up(&self) -> Result<()> {
-        Libvirt::start(self.dir.join("libvirt"))?;
+        Libvirt::start(self.dir.join("libvirt"), Release::from_env()?)?;
         self.up_without_libvirt()
     }
 

@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::cmd::Cmd;
 use crate::daemon::Daemon;
-use crate::files;
+use crate::debian::SUITE;
 use crate::install::{self, Need};
 use crate::sandbox::Sandbox;
+use crate::{files, image, say};
 
 pub const VIRSH: Need = Need { probe: "virsh", apt: "libvirt-clients", dnf: "libvirt-client" };
 pub const QEMU_IMG: Need = Need { probe: "qemu-img", apt: "qemu-utils", dnf: "qemu-img" };
@@ -23,15 +24,45 @@ pub const NEEDS: &[Need] = &[
     Need { probe: "ip", apt: "iproute2", dnf: "iproute" },
 ];
 
-/// For the sandbox only, which has no cgroups, no virtlogd and no security module of its own.
-const QEMU_CONF: &str = r#"user = "root"
+/// A sandbox has no cgroups, and its `/dev` is private already.
+const IN_SANDBOX: &str = "cgroup_controllers = []\nnamespaces = []\n";
+/// The host's own libvirt runs without virtlogd, and leaves the host's security module and QEMU's account alone.
+const AS_ROOT: &str = r#"user = "root"
 group = "root"
 security_driver = "none"
 remember_owner = 0
-cgroup_controllers = []
-namespaces = []
 stdio_handler = "file"
 "#;
+
+/// Whose libvirt and QEMU run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Release {
+    Host,
+    /// Those of Debian's [`SUITE`], from a root file system of their own. QEMU is an ordinary user, and logs through virtlogd.
+    Debian,
+}
+
+impl Release {
+    fn named(name: &str) -> Result<Self> {
+        match name {
+            "host" => Ok(Self::Host),
+            SUITE => Ok(Self::Debian),
+            _ => bail!("LAB_LIBVIRT must be host or {SUITE}, not {name:?}"),
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Host => "host",
+            Self::Debian => SUITE,
+        }
+    }
+
+    /// What `LAB_LIBVIRT` asks for.
+    pub fn from_env() -> Result<Option<Self>> {
+        std::env::var("LAB_LIBVIRT").ok().filter(|name| !name.is_empty()).map(|name| Self::named(&name)).transpose()
+    }
+}
 
 #[derive(Clone)]
 pub struct Libvirt {
@@ -44,20 +75,68 @@ impl Libvirt {
     }
 
     /// Starts whatever is not running. The socket takes any client, so `dir` must be inside a private folder.
-    pub fn start(dir: impl Into<PathBuf>) -> Result<Self> {
+    /// With no `wanted`, it is the release that ran in `dir` before, or else the host's.
+    pub fn start(dir: impl Into<PathBuf>, wanted: Option<Release>) -> Result<Self> {
         install::packages(NEEDS)?;
         let libvirt = Self::at(dir);
+        files::remembered(libvirt.dir.join("release"), || Ok(wanted.unwrap_or(Release::Host).name().into()))?;
+        let release = libvirt.release()?;
+        ensure!(
+            wanted.is_none_or(|wanted| wanted == release),
+            "this bed was made with LAB_LIBVIRT={}: unset the variable, or take the bed down first",
+            release.name()
+        );
         let sockets = libvirt.socket_dir();
         files::create_dir(&sockets)?;
-        files::write(libvirt.dir.join("etc/qemu.conf"), QEMU_CONF)?;
+        let account = if release == Release::Host { AS_ROOT } else { "" };
+        files::write(libvirt.dir.join("etc/qemu.conf"), [IN_SANDBOX, account].concat())?;
         let access = "unix_sock_rw_perms = \"0777\"\nauth_unix_ro = \"none\"\nauth_unix_rw = \"none\"";
         files::write(libvirt.dir.join("etc/libvirtd.conf"), format!("unix_sock_dir = {sockets:?}\n{access}\n"))?;
 
         let devices: &[&str] = if has_kvm() { &["kvm", "vhost-net"] } else { &[] };
         let mounts = include_str!("../assets/libvirt-mounts.sh");
         Sandbox::start(&libvirt.dir)?.command("sh").args(["-c", mounts, "sh"]).arg(&libvirt.dir).args(devices).run()?;
+        if release == Release::Debian {
+            libvirt.mount_root()?;
+            libvirt.start_virtlogd()?;
+        }
         libvirt.start_daemon()?;
+        say!("libvirtd {} is running", libvirt.version()?);
         Ok(libvirt)
+    }
+
+    pub fn release(&self) -> Result<Release> {
+        Release::named(&files::read(self.dir.join("release"))?)
+    }
+
+    /// The running daemon's.
+    pub fn version(&self) -> Result<String> {
+        let versions = self.virsh().args(["version", "--daemon"]).run()?;
+        let version = versions.lines().find_map(|line| line.strip_prefix("Running against daemon: "));
+        Ok(version.with_context(|| format!("virsh names no daemon:\n{versions}"))?.to_owned())
+    }
+
+    fn mount_root(&self) -> Result<()> {
+        let script = include_str!("../assets/libvirt-root.sh");
+        self.sandbox().command("sh").args(["-c", script, "sh"]).arg(image::libvirt::root()?).run().map(drop)
+    }
+
+    fn start_virtlogd(&self) -> Result<()> {
+        let listens = self.sandbox().command("test").args(["-S", "/run/libvirt/virtlogd-sock"]);
+        Daemon::start(&self.dir, "virtlogd", self.program("virtlogd")?)?
+            .wait_ready(Duration::from_secs(30), || listens.run())
+            .map(drop)
+    }
+
+    /// One of the release's programs, in the sandbox.
+    fn program(&self, name: &str) -> Result<Cmd> {
+        Ok(match self.release()? {
+            Release::Host => self.sandbox().command(name),
+            Release::Debian => {
+                let chroot = self.sandbox().command("chroot").arg(image::libvirt::root()?);
+                chroot.args(["/usr/bin/env", "-i", "PATH=/usr/sbin:/usr/bin", name])
+            }
+        })
     }
 
     pub fn start_daemon(&self) -> Result<()> {
@@ -73,7 +152,7 @@ impl Libvirt {
     }
 
     fn start_daemon_with(&self, flags: &[&str]) -> Result<()> {
-        let daemon = Daemon::start(&self.dir, "libvirtd", self.sandbox().command("libvirtd").args(flags))?;
+        let daemon = Daemon::start(&self.dir, "libvirtd", self.program("libvirtd")?.args(flags))?;
         daemon.wait_ready(Duration::from_secs(120), || self.virsh().arg("list").run()).map(drop)
     }
 

@@ -31,7 +31,7 @@ pub struct SshAccess {
 impl Remote {
     pub fn start(bed: &Bed, name: &str) -> Result<Self> {
         let dir = bed.dir().join("hosts").join(name);
-        Libvirt::start(&dir).map(|_| Self { dir })
+        Libvirt::start(&dir, Some(bed.libvirt().release()?)).map(|_| Self { dir })
     }
 
     pub fn all(bed: &Bed) -> Vec<Self> {

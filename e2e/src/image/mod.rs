@@ -4,5 +4,6 @@ pub mod cloud;
 pub mod container;
 pub mod disk;
 pub mod kubernetes;
+pub mod libvirt;
 pub mod node;
 pub mod rootfs;
