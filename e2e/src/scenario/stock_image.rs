@@ -1,17 +1,21 @@
-//! A stock cloud image is baked from real mirrors, and a second cluster starts from that bake without them.
+//! An image like Ubuntu's is baked from real mirrors, one of which serves an expired key. The first cluster has the settings
+//! that a KVM host gives. A second one starts from the same bake, without the mirrors.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+use super::in_stages;
 use crate::bed::Bed;
 use crate::image::kubernetes::kubeadm_settings;
-use crate::kubectl::{self, Kubectl, name, text};
+use crate::kubectl::{self, Kubectl, lab_object, list, name, text};
+use crate::lab::{LONG, Lab, SOON};
 use crate::operator::POOL;
-use crate::stock::image;
+use crate::ssh::Login;
+use crate::stock::key::Key;
 use crate::stock::servers::Servers;
+use crate::stock::{guest, image, packages};
 use crate::tools::KUBERNETES;
 use crate::watch::Watch;
 use crate::{checks, files, say, wait};
@@ -23,100 +27,162 @@ kind: ConfigMap
 metadata: {name: from-addon, namespace: default}
 data: {lab: "${LAB_NAME}", subnet: "${LAB_SUBNET}"}
 "#;
+/// Files in the bed, with what the second cluster is compared with.
+const FIRST_BASE: &str = "first-base";
+const FIRST_MACHINE_ID: &str = "first-machine-id";
 
 pub fn run() -> Result<()> {
-    let published = image::published()?;
-    super::on_bed("stock-image", |bed| {
-        let servers = Servers::start(bed)?;
-        let url = bed.publish(&published, "stock")?;
-        let download =
-            json!({"url": format!("{url}/{}", image::FILE), "checksums": format!("{url}/{}", image::CHECKSUMS)});
-        bed.configure(&json!({
-            "catalogue": {IMAGE: {"amd64": download}},
-            "mirrors": Servers::mirrors(),
-            "kubeadm": kubeadm_settings(),
-        }))?;
-        let management = bed.kubectl()?;
-        let _timeline = Watch::timeline(&management)?;
-        bed.start_operator(&[])?;
-
-        let first = first_cluster(bed, &management)?;
-        servers_were_used(&servers)?;
-        servers.stop()?;
-        say!("stopped the apt server and the registry");
-        say!("{}", management.cmd().args(["delete", "--timeout=5m", "labcluster/first"]).run()?);
-        wait::until("the automatic LabImage to go", Duration::from_secs(120), || {
-            Ok(management.items(&["labimages"])?.is_empty().then_some(()))
-        })?;
-        second_cluster(bed, &management, first)
-    })
+    in_stages(
+        "stock-image",
+        &[
+            ("serve", serve),
+            ("published", boot_as_published),
+            ("first", build_first),
+            ("check-first", check_first),
+            ("offline", go_offline),
+            ("second", build_second),
+            ("check-second", check_second),
+        ],
+    )
 }
 
-/// What the second cluster is compared with.
-struct First {
-    base: String,
-    machine_id: String,
+fn serve(bed: &Bed) -> Result<()> {
+    let url = bed.publish(image::published()?, "stock")?;
+    let download = json!({"url": format!("{url}/{}", image::FILE), "checksums": format!("{url}/{}", image::CHECKSUMS)});
+    only_a_later_key_is_current(&Servers::start(bed)?)?;
+    bed.configure(&json!({
+        "catalogue": {IMAGE: {"amd64": download}},
+        "mirrors": Servers::mirrors(),
+        "kubeadm": kubeadm_settings(),
+        "tuneEmulatedGuests": false,
+    }))?;
+    restart_operator(bed)
 }
 
-fn first_cluster(bed: &Bed, management: &Kubectl) -> Result<First> {
-    let mut vms = Watch::start(management, &["labnodes"])?;
+fn restart_operator(bed: &Bed) -> Result<()> {
+    bed.operator().stop()?;
+    bed.start_operator(&[]).map(drop)
+}
+
+fn only_a_later_key_is_current(servers: &Servers) -> Result<()> {
+    let served = |later| Key::read(&servers.fetch(&packages::release_key(later)?)?);
+    let (own, next, extended) = (served(0)?, served(1)?, served(2)?);
+    ensure!(own.expired && next == own, "the repository's key is {own:?}, and the next one's is {next:?}");
+    ensure!(!extended.expired && extended.fingerprint == own.fingerprint, "{extended:?} does not extend {own:?}");
+    say!("ok: the repository's key {} has expired, and only a later version's copy is current", own.fingerprint);
+    Ok(())
+}
+
+/// A plain VM shows the image as it is before the operator prepares it for Kubernetes.
+fn boot_as_published(bed: &Bed) -> Result<()> {
+    let (management, login) = (bed.kubectl()?, Login::new(bed)?);
+    let spec = json!({
+        "image": IMAGE, "cpus": 1, "memory": "512Mi", "sshAuthorizedKeys": [login.public_key],
+        "interfaces": [{"name": "eth0", "network": "plain"}],
+    });
+    management.apply(list(&[lab_object("LabNetwork", "plain", json!({})), lab_object("LabNode", "plain", spec)]))?;
+    checks::wait_ready(bed, "labnode/plain", LONG)?;
+    let has_address = |node: &Value| !text(node, "/status/addresses/0").is_empty();
+    let node = checks::wait_status(&management, "labnode/plain", "given an address", SOON, has_address)?;
+    let shell = |script: &str| login.run(None, text(&node, "/status/addresses/0"), script);
+    guest::is_like_ubuntu(shell)?;
+    guest::refuses_the_repository(shell)?;
+    management.cmd().args(["delete", "--timeout=5m", "labnode/plain", "labnetwork/plain"]).run().map(drop)
+}
+
+fn build_first(bed: &Bed) -> Result<()> {
+    let first = Lab::at(bed, "first")?;
     let addon =
         json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "addon"}, "data": {"addon.yaml": ADDON}});
-    management.apply(addon.to_string())?;
-    let mut first = cluster("first", 0);
-    first["spec"]["addons"] = json!([{"name": "mine", "configMap": {"name": "addon"}, "substitute": true}]);
-    first["spec"]["kubeadm"] = json!({
+    first.management.apply(addon.to_string())?;
+    let mut spec = cluster(0);
+    spec["addons"] = json!([{"name": "mine", "configMap": {"name": "addon"}, "substitute": true}]);
+    spec["kubeadm"] = json!({
         "apiServer": {"extraArgs": {"service-node-port-range": "20000-20100"}},
         "featureGates": {"ImageVolume": true},
         "certSANs": [EXTRA_NAME],
         "kubelet": {"config": {"maxPods": 77}},
     });
-    management.apply(first.to_string())?;
-    checks::wait_ready(bed, "labcluster/first", Duration::from_secs(30 * 60))?;
+    first.build(spec)
+}
 
-    let made = names(&vms.seen()?);
-    ensure!(made.len() == 2 && made.contains("first-cp-0"), "wanted one node and one bake VM, not {made:?}");
+fn check_first(bed: &Bed) -> Result<()> {
+    let first = Lab::at(bed, "first")?;
+    let (object, api) = (first.ready()?, first.api()?);
+    let mut others = nodes_so_far(bed)?;
+    others.retain(|node| node != "plain" && node != "first-cp-0");
+    ensure!(others.len() == 1, "wanted one bake VM, not {others:?}");
     let domains = bed.libvirt().domains()?;
     ensure!(domains.len() == 1, "the bake VM is still there: {domains:?}");
 
-    let (object, lab) = (management.json(&["get", "labcluster/first"])?, management.lab("default", "first")?);
-    let node = installed_nodes(&lab, 1)?.pop().context("the lab has no node")?;
-    wait::retry("the settings to show", Duration::from_secs(120), || settings_took_effect(&lab, &object, &node))?;
+    let node = installed_nodes(&api, 1)?.pop().context("the lab has no node")?;
+    files::write(bed.dir().join(FIRST_BASE), text(&object, "/status/bases/0"))?;
+    files::write(bed.dir().join(FIRST_MACHINE_ID), machine_id(&node))?;
+    wait::retry("the settings to show", SOON, || settings_took_effect(&api, &object, &node))?;
     say!("ok: the add-on, an API server flag, a feature gate, a certificate name and the kubelet's config took effect");
     // No bake has the test pods' image, so the kubelet must pull it through the mirror.
-    checks::cluster_works(&lab, 1)?;
-    Ok(First { base: text(&object, "/status/bases/0").to_owned(), machine_id: machine_id(&node).to_owned() })
+    checks::cluster_works(&api, 1)?;
+    servers_were_used(&Servers::at(bed))?;
+
+    let shell = |script: &str| first.ssh("first-cp-0", script);
+    guest::has_emulator_tuning(shell, false)?;
+    guest::proxies_with_iptables(shell)?;
+    guest::confines_containers(shell)?;
+    guest::does_not_upgrade_itself(shell)
 }
 
-fn second_cluster(bed: &Bed, management: &Kubectl, first: First) -> Result<()> {
-    let volumes = bed.libvirt().volumes(POOL)?;
-    ensure!(volumes.contains(&first.base), "the bake {:?} went with its cluster: {volumes:?}", first.base);
-    let mut vms = Watch::start(management, &["labnodes"])?;
-    management.apply(cluster("second", 1).to_string())?;
-    checks::wait_ready(bed, "labcluster/second", Duration::from_secs(20 * 60))?;
+fn go_offline(bed: &Bed) -> Result<()> {
+    let management = bed.kubectl()?;
+    Servers::at(bed).stop()?;
+    say!("stopped the apt server and the registry");
+    management.cmd().args(["delete", "--ignore-not-found", "--timeout=5m", "labcluster/first"]).run()?;
+    wait::until("the automatic LabImages to go", SOON, || {
+        Ok(management.items(&["labimages"])?.is_empty().then_some(()))
+    })?;
+    let (base, volumes) = (files::read(bed.dir().join(FIRST_BASE))?, bed.libvirt().volumes(POOL)?);
+    ensure!(volumes.contains(&base), "the bake {base:?} went with its cluster: {volumes:?}");
+    bed.configure(&json!({"tuneEmulatedGuests": null}))?;
+    restart_operator(bed)
+}
 
-    let object = management.json(&["get", "labcluster/second"])?;
-    let base = text(&object, "/status/bases/0");
-    ensure!(base == first.base, "the second cluster starts from {base}, not from {}", first.base);
-    let made = names(&vms.seen()?);
+fn build_second(bed: &Bed) -> Result<()> {
+    let second = Lab::at(bed, "second")?;
+    let mut vms = Watch::start(&second.management, &["labnodes"])?;
+    second.build(cluster(1))?;
+    let made: BTreeSet<String> = vms.seen()?.iter().map(|node| name(node).to_owned()).collect();
     ensure!(made.iter().eq(["second-cp-0", "second-worker-0"]), "there was another bake: {made:?}");
+    Ok(())
+}
+
+fn check_second(bed: &Bed) -> Result<()> {
+    let second = Lab::at(bed, "second")?;
+    let object = second.ready()?;
+    let (base, first_base) = (text(&object, "/status/bases/0"), files::read(bed.dir().join(FIRST_BASE))?);
+    ensure!(base == first_base, "the second cluster starts from {base}, not from {first_base}");
     let requests = files::read(bed.dir().join("files.log"))?;
     let downloads = requests.lines().filter(|line| line.starts_with("GET ") && line.ends_with(image::FILE)).count();
     ensure!(downloads == 1, "the image was downloaded {downloads} times");
     say!("ok: the second cluster is Ready from {base}, with no bake, no download and no server");
 
-    let nodes = installed_nodes(&management.lab("default", "second")?, 2)?;
-    let ids: BTreeSet<&str> = nodes.iter().map(machine_id).chain([first.machine_id.as_str()]).collect();
+    let nodes = installed_nodes(&second.api()?, 2)?;
+    let first_id = files::read(bed.dir().join(FIRST_MACHINE_ID))?;
+    let ids: BTreeSet<&str> = nodes.iter().map(machine_id).chain([first_id.as_str()]).collect();
     ensure!(ids.len() == 3 && !ids.contains(""), "three nodes have the machine ids {ids:?}");
     say!("ok: each node has a machine id of its own");
-    Ok(())
+
+    let is_emulated = text(&object, "/status/acceleration") == "Emulation";
+    guest::has_emulator_tuning(|script| second.ssh("second-cp-0", script), is_emulated)?;
+    guest::does_not_upgrade_itself(|script| second.ssh("second-worker-0", script))
 }
 
-fn cluster(name: &str, workers: u32) -> Value {
-    json!({
-        "apiVersion": "labcluster.dev/v1alpha1", "kind": "LabCluster", "metadata": {"name": name},
-        "spec": {"image": IMAGE, "kubernetesVersion": KUBERNETES, "workers": {"replicas": workers}},
-    })
+fn cluster(workers: u32) -> Value {
+    json!({"image": IMAGE, "kubernetesVersion": KUBERNETES, "workers": {"replicas": workers}})
+}
+
+/// Every LabNode that the operator has written to. The audit log has them also after a resume, as a watch would not.
+fn nodes_so_far(bed: &Bed) -> Result<BTreeSet<String>> {
+    let node = |write: &String| Some(write.split_once("/labnodes/")?.1.split(['/', '?']).next()?.to_owned());
+    Ok(bed.plane().operator_writes()?.iter().filter_map(node).collect())
 }
 
 /// The lab's nodes, which must be Ready and run what the mirrors hold.
@@ -164,10 +230,6 @@ fn servers_were_used(servers: &Servers) -> Result<()> {
     }
     say!("ok: packages and images came from the test bed's servers, once");
     Ok(())
-}
-
-fn names(objects: &[Value]) -> BTreeSet<String> {
-    objects.iter().map(|object| name(object).to_owned()).collect()
 }
 
 fn machine_id(node: &Value) -> &str {

@@ -1,4 +1,7 @@
 //! Two signed apt repositories: a part of Debian, and Kubernetes in the layout of pkgs.k8s.io.
+//!
+//! As happens there, the Kubernetes repository serves its key as it was before its life was extended, and so expired. Only
+//! a later minor version has the current copy.
 
 use std::path::{Path, PathBuf};
 
@@ -32,7 +35,7 @@ const FROM_DEBIAN: &[&str] = &[
 const CONTAINERD_SUITE: &str = "forky";
 
 const SIGN: &str = include_str!("../../assets/sign-repository.sh");
-const NEEDS: &[Need] =
+pub const NEEDS: &[Need] =
     &[Need { probe: "gpg", apt: "gpg", dnf: "gnupg2" }, Need { probe: "gpg-agent", apt: "gpg-agent", dnf: "gnupg2" }];
 
 /// A cached folder with both repositories.
@@ -60,7 +63,13 @@ fn distribution(top: &Path) -> Result<()> {
         let fields = format!("Suite: {suite}\nCodename: {suite}\nComponents: main\nArchitectures: amd64\n");
         releases.push(release(&root.join("dists").join(suite), &fields, "main/binary-amd64/Packages", &packages)?);
     }
-    sign(&top.join(DISTRIBUTION_KEY), &releases)
+    sign(&top.join(DISTRIBUTION_KEY), "/dev/null".as_ref(), &releases)
+}
+
+/// The path of the key of the Kubernetes repository that is `later` minor versions after ours.
+pub fn release_key(later: u32) -> Result<String> {
+    let minor: u32 = KUBERNETES.split('.').nth(1).context("the Kubernetes version has no minor number")?.parse()?;
+    Ok(format!("{PACKAGES}/core:/stable:/v1.{}/deb/Release.key", minor + later))
 }
 
 fn kubernetes(top: &Path) -> Result<()> {
@@ -105,7 +114,10 @@ fn kubernetes(top: &Path) -> Result<()> {
     }
 
     let release = release(&root, "Architectures: amd64\n", "Packages", &index(&root, "amd64")?)?;
-    sign(&root.join("Release.key"), &[release])
+    let (own, next, extended) = (top.join(release_key(0)?), top.join(release_key(1)?), top.join(release_key(2)?));
+    files::write(&extended, "")?;
+    sign(&extended, &own, &[release])?;
+    files::write(next, files::read(own)?)
 }
 
 /// With zstd: an emulated guest would spend minutes on xz.
@@ -134,6 +146,6 @@ fn release(dir: &Path, fields: &str, index_name: &str, index: &str) -> Result<Pa
     Ok(release)
 }
 
-fn sign(public_key: &Path, releases: &[PathBuf]) -> Result<()> {
-    Cmd::new("sh").args(["-c", SIGN, "sh"]).arg(public_key).args(releases).run().map(drop)
+fn sign(public_key: &Path, expired_key: &Path, releases: &[PathBuf]) -> Result<()> {
+    Cmd::new("sh").args(["-c", SIGN, "sh"]).args([public_key, expired_key]).args(releases).run().map(drop)
 }

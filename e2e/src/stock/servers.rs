@@ -44,6 +44,12 @@ pub struct Servers {
 }
 
 impl Servers {
+    /// The bed's servers, running or not.
+    pub fn at(bed: &Bed) -> Self {
+        let daemon = |name| Daemon::at(bed.dir().join("mirrors"), name);
+        Self { sandbox: bed.libvirt().sandbox(), web: daemon("apt"), registry: daemon("registry") }
+    }
+
     pub fn start(bed: &Bed) -> Result<Self> {
         let (web, images, programs) = (apt(bed)?, image::kubernetes::images(crate::tools::KUBERNETES)?, programs()?);
         let (sandbox, dir) = (bed.libvirt().sandbox(), bed.dir().join("mirrors"));
@@ -72,6 +78,11 @@ impl Servers {
             "distribution": format!("http://{ADDRESS}/{}", packages::DISTRIBUTION),
             "registries": [{"registry": MIRRORED, "endpoints": [registry_url()]}],
         })
+    }
+
+    /// A file of the web server, as a guest gets it.
+    pub fn fetch(&self, path: &str) -> Result<String> {
+        self.curl(&format!("http://{ADDRESS}/{path}")).run()
     }
 
     /// Returns once neither answers.
