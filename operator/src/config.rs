@@ -1,7 +1,9 @@
 //! The operator's configuration file.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::path::Path;
+use std::time::Duration;
 
 use ipnet::Ipv4Net;
 use lab_api::guest::Mirrors;
@@ -12,6 +14,9 @@ use url::Url;
 
 use crate::guest::Tuning;
 use crate::image::catalogue::{self, Entry};
+
+/// Longer than a DHCP client's silences, and with the time between two looks still under two minutes.
+const BOOT_HANG_SECONDS: NonZeroU32 = NonZeroU32::new(100).unwrap();
 
 #[derive(Deserialize, Clone, Debug)]
 #[serde(rename_all = "camelCase", default)]
@@ -29,6 +34,8 @@ pub struct Config {
     pub kubeadm: Kubeadm,
     /// Without it, an emulated guest gets longer deadlines, but the same settings as under KVM.
     pub tune_emulated_guests: bool,
+    /// How long a booting guest may make no progress before it is reset.
+    pub boot_hang_seconds: NonZeroU32,
 }
 
 impl Default for Config {
@@ -42,6 +49,7 @@ impl Default for Config {
             mirrors: Mirrors::default(),
             kubeadm: Kubeadm::default(),
             tune_emulated_guests: true,
+            boot_hang_seconds: BOOT_HANG_SECONDS,
         }
     }
 }
@@ -68,6 +76,10 @@ impl Config {
         }
         config.catalogue = catalogue::built_in().into_iter().chain(config.catalogue).collect();
         Ok(config)
+    }
+
+    pub fn boot_hang_limit(&self) -> Duration {
+        Duration::from_secs(self.boot_hang_seconds.get().into())
     }
 
     pub fn tuning(&self, emulated: bool) -> Tuning {
@@ -121,6 +133,7 @@ mod tests {
             ("catalogue: {mine: {amd64: {url: 'https://h/x'}}}", "catalogue.mine"),
             ("catalogue: {mine: {amd64: {url: 'https://h/x', sha256: ab}}}", "catalogue.mine: sha256"),
             ("reservedCIDRs: [10.0.0]", "reservedCIDRs"),
+            ("bootHangSeconds: 0", "bootHangSeconds"),
         ] {
             let message = Config::parse(text).unwrap_err();
             assert!(message.starts_with(setting), "{message}");

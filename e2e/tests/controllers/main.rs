@@ -1,8 +1,11 @@
 //! The API and the controllers against a real API server and a real libvirtd. The VMs run, but have nothing to boot.
 
 mod admission;
+mod apparmor;
+mod boots;
 mod catalogue;
 mod cluster;
+mod default_network;
 mod deletion;
 mod images;
 mod ownership;
@@ -12,3 +15,4 @@ mod stalls;
 mod support;
 mod takeover;
 mod tenants;
+mod uploads;

@@ -34,7 +34,7 @@ pub struct Machine {
     #[schemars(length(max = 16), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub extra_disks: Vec<ExtraDisk>,
     /// Network interfaces. In a pool they follow eth0, which is on the cluster's network. Default for a plain VM: one,
-    /// with DHCP on libvirt's `default` network.
+    /// with DHCP on libvirt's `default` network, or on a NAT network of the namespace's own if that does not run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 8), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub interfaces: Vec<Interface>,

@@ -92,6 +92,7 @@ pub struct Context {
     recorder: Recorder,
     waker: Arc<Waker>,
     history: report::Histories,
+    silences: node::Silences,
     connections: host::site::Connections,
     choices: host::placement::Choices,
     /// By network: two clusters must not both take the same free address.
@@ -138,6 +139,7 @@ impl Context {
             manager_id,
             metrics,
             waker,
+            silences: Default::default(),
             connections: Default::default(),
             choices: Default::default(),
             allocations: Default::default(),
@@ -165,6 +167,7 @@ impl Context {
             self.connections.close(&key.name);
         }
         self.sessions.close(key);
+        self.silences.forget(key);
         self.relay.close(key);
         self.labs.close(key);
         self.jobs.cancel(key);

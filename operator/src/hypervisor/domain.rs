@@ -11,6 +11,7 @@ use super::layers::{file_name, first_layer, stem_of};
 use super::owner::{Metadata, XML_NAMESPACE};
 use super::xml::domain::{Disk, Machine, Nic};
 use super::{Error, Host, Owner, Result, xml};
+use crate::plan::boot::BootRecord;
 use crate::plan::links::Wire;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +29,12 @@ pub struct DomainInfo {
     /// Whether it is off with its memory saved, and goes on from there at its next start.
     pub hibernated: bool,
     pub emulated: bool,
+    /// Changes with each start.
+    pub run: Option<u32>,
+    /// Of the boot that is running.
+    pub boot: Option<BootRecord>,
+    /// Whether its definition names some of a disk's layers but not all, so that AppArmor would deny its next start.
+    pub has_partial_chain: bool,
     pub nics: Vec<Nic>,
     /// The libvirt networks that it is on now, each with the id of its port there.
     pub ports: Vec<(String, String)>,
@@ -79,6 +86,9 @@ pub(super) struct Device {
     source: Attributes,
     target: Attributes,
     link: Attributes,
+    driver: Attributes,
+    #[serde(rename = "backingStore")]
+    backing_store: Option<Box<Device>>,
 }
 
 /// The attributes that we read, of whichever element.
@@ -112,6 +122,16 @@ impl Device {
 
     pub fn path(&self) -> &str {
         &self.source.file
+    }
+
+    /// A whole chain ends with an element that names no file.
+    pub fn lacks_layers(&self) -> bool {
+        let last = std::iter::successors(Some(self), |layer| layer.backing_store.as_deref()).last();
+        self.driver.kind == "qcow2" && last.is_some_and(|last| !last.path().is_empty())
+    }
+
+    pub fn has_partial_chain(&self) -> bool {
+        self.backing_store.is_some() && self.lacks_layers()
     }
 }
 
@@ -185,6 +205,9 @@ impl Host {
             power,
             hibernated: power == Power::Off && domain.has_managed_save(0).to("look for saved memory")?,
             emulated: described.kind != "kvm",
+            run: domain.get_id(),
+            boot: live.as_ref().and_then(|live| live.metadata.boot),
+            has_partial_chain: described.devices.disk.iter().any(Device::has_partial_chain),
             nics: described.nics(),
             ports: live.iter().flat_map(Described::ports).collect(),
             defined: described.shape(),
@@ -214,6 +237,33 @@ impl Host {
             }
         }
         Ok(None)
+    }
+
+    /// Whether any VM of the network's namespace is on it, or will be at its next start.
+    pub fn is_network_used(&self, network: &Owner) -> Result<bool> {
+        let wire = Wire::Network(network.libvirt_name());
+        for domain in self.connection().list_all_domains(0).to("list its domains")? {
+            if domain.get_name().to("name a domain")?.starts_with(&network.namespace_prefix())
+                && describe(&domain)?.is_some_and(|described| described.nics().iter().any(|nic| nic.wire == wire))
+            {
+                return Ok(true);
+            }
+        }
+        Ok(self.domain_on_network(&network.libvirt_name())?.is_some())
+    }
+
+    /// Puts a defined VM's first interface on this libvirt network, from its next start.
+    pub fn move_to_network(&self, owner: &Owner, network: &str) -> Result<()> {
+        let Some((domain, described)) = self.owned_domain(owner)? else { return Ok(()) };
+        if described.nics().first().is_none_or(|nic| nic.wire == Wire::Network(network.into())) {
+            return Ok(());
+        }
+        let definition = domain.get_xml_desc(sys::VIR_DOMAIN_XML_INACTIVE).to("describe a domain")?;
+        let interface = xml::edit::first_interface_on(&definition, network)?;
+        domain
+            .update_device_flags(without_nul(&interface)?, sys::VIR_DOMAIN_AFFECT_CONFIG)
+            .map(drop)
+            .to("move an interface")
     }
 
     /// Changes only these parts of the definition, so that all else in it stays as it is. They count from the next start.

@@ -15,6 +15,10 @@ use virt::sys;
 
 type LifecycleHandler = Box<dyn Fn(&str) + Send + Sync>;
 
+unsafe extern "C" {
+    fn free(pointer: *mut c_void);
+}
+
 fn checked(code: c_int) -> Result<c_int, Error> {
     if code < 0 { Err(Error::last_error()) } else { Ok(code) }
 }
@@ -154,9 +158,6 @@ unsafe fn text(pointer: *const c_char) -> Option<String> {
 
 /// A network's DHCP leases, as MAC and address.
 pub fn leases(network: &Network) -> Result<Vec<(String, String)>, Error> {
-    unsafe extern "C" {
-        fn free(pointer: *mut c_void);
-    }
     let mut list = std::ptr::null_mut();
     // SAFETY: libvirt returns `count` leases in an array from malloc, and the caller frees each and the array.
     unsafe {
@@ -182,6 +183,42 @@ pub fn has_port(network: &Network, uuid: &CStr) -> Result<bool, Error> {
         Some(error) if error.code() != ErrorNumber::NoNetworkPort => Err(error),
         _ => Ok(found),
     }
+}
+
+/// A running domain's statistics that are counts, by their names.
+pub fn counters(domain: &Domain, groups: u32) -> Result<Vec<(String, u64)>, Error> {
+    let (mut domains, mut records) = ([domain.as_ptr(), std::ptr::null_mut()], std::ptr::null_mut());
+    // SAFETY: the list ends with a null. libvirt returns `count` records with `nparams` parameters each, whose type tells
+    // which field of the union is set.
+    unsafe {
+        let count = checked(sys::virDomainListGetStats(domains.as_mut_ptr(), groups, &mut records, 0))?;
+        let mut found = Vec::new();
+        for record in (0..count as usize).map(|index| &**records.add(index)) {
+            for parameter in (0..record.nparams as usize).map(|index| &*record.params.add(index)) {
+                if parameter.type_ == sys::VIR_TYPED_PARAM_ULLONG as c_int {
+                    found.extend(text(parameter.field.as_ptr()).map(|name| (name, parameter.value.ul)));
+                }
+            }
+        }
+        sys::virDomainStatsRecordListFree(records);
+        Ok(found)
+    }
+}
+
+/// The definition that a hibernated domain's memory holds.
+pub fn managed_save_xml(domain: &Domain) -> Result<String, Error> {
+    // SAFETY: libvirt returns null or a string from malloc, which the caller frees.
+    unsafe {
+        let xml = sys::virDomainManagedSaveGetXMLDesc(domain.as_ptr(), sys::VIR_DOMAIN_SAVE_IMAGE_XML_SECURE);
+        let copy = text(xml).ok_or_else(Error::last_error);
+        free(xml.cast());
+        copy
+    }
+}
+
+pub fn define_managed_save_xml(domain: &Domain, xml: &CStr) -> Result<(), Error> {
+    // SAFETY: both arguments are valid for the call.
+    checked(unsafe { sys::virDomainManagedSaveDefineXML(domain.as_ptr(), xml.as_ptr(), 0) }).map(drop)
 }
 
 pub fn send_all(stream: &Stream, mut data: &[u8]) -> Result<(), Error> {

@@ -22,8 +22,13 @@ impl Host {
     /// Of disks that no VM has, only `manager`'s can be told, by their names.
     pub fn holdings(&self, manager: &str) -> Result<Vec<Holding>> {
         let marked = |kind, owner: Owner| Holding { kind, name: owner.libvirt_name(), owner };
-        let mut found: Vec<Holding> =
-            self.network_owners()?.into_iter().map(|owner| marked(Kind::Network, owner)).collect();
+        let mut found = Vec::new();
+        for owner in self.network_owners()? {
+            // A fallback network never has an object. It belongs to the VMs that are on it.
+            if owner != owner.fallback_network(&owner.manager) || !self.is_network_used(&owner)? {
+                found.push(marked(Kind::Network, owner));
+            }
+        }
         for domain in self.connection().list_all_domains(0).to("list its domains")? {
             let name = domain.get_name().to("name a domain")?;
             let owner =
@@ -37,7 +42,7 @@ impl Host {
                 Owner { manager: manager.into(), namespace: namespace.into(), name: name.into(), id: String::new() };
             let stem = stem_of(&volume);
             if let Some(id) = volume.strip_prefix(&owner.name_prefix()).and_then(|rest| rest.strip_suffix("-0.xml")) {
-                let definition = self.read_volume_start(&volume, MAX_DEFINITION)?;
+                let definition = self.read_volume(&volume, 0, MAX_DEFINITION)?;
                 // A capture that is under way, or was cut off, has not written it yet.
                 let Ok(captured) = xml::parse::<Described>(&String::from_utf8_lossy(&definition)) else { continue };
                 (owner.id, owner.manager) = (id.into(), captured.metadata.labcluster.unwrap_or_default().manager);

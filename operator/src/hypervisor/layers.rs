@@ -63,8 +63,8 @@ impl Host {
         for name in self.volume_names()?.into_iter().filter(|name| name.starts_with(&prefix) && !name.ends_with(MARK)) {
             // A first layer stands on a base or on nothing, which saves most of the calls.
             let is_later = name.matches('.').count() == 2;
-            let below = if is_later { self.volume(&name)?.and_then(|volume| volume.backing_path) } else { None };
-            layers.insert(name, below.map(|path| file_name(&path).to_owned()));
+            let below = if is_later { self.volume(&name)?.and_then(|volume| volume.backing) } else { None };
+            layers.insert(name, below.map(|below| file_name(&below.path).to_owned()));
         }
         Ok(Layers(layers))
     }
@@ -113,7 +113,7 @@ impl Host {
         let _no_deletion = crate::lock(&self.daemon.layer_lock);
         let found =
             self.volume(below)?.ok_or_else(|| Error::call(format!("build on {below}"), "it no longer exists"))?;
-        self.create_disk(name, found.capacity, Some(&Backing { path: found.path, format: "qcow2" }))
+        self.create_disk(name, found.capacity, Some(&Backing { path: found.path, format: "qcow2".into() }))
     }
 
     /// Deletes the volumes of `owner`'s namespace that `is_doomed` picks, and the layers under them, unless a VM, a

@@ -2,13 +2,16 @@
 //!
 //! Every libvirt call blocks, so [`Host`] is a blocking interface and [`Hypervisor`] runs it off the async threads.
 
+mod boot;
 mod capabilities;
+mod chains;
 mod channel;
 mod domain;
 mod error;
 mod ffi;
 mod holdings;
 mod layers;
+mod logs;
 mod network;
 mod owner;
 mod power;
@@ -18,6 +21,7 @@ mod storage;
 mod transport;
 pub mod xml;
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
@@ -61,6 +65,10 @@ struct Daemon {
     subnet_lock: Mutex<()>,
     /// Two deletions must not each leave a shared layer to the other.
     layer_lock: Mutex<()>,
+    /// The pool of logs is open for one user at a time.
+    log_lock: Mutex<()>,
+    log_sweep: tokio::sync::Mutex<()>,
+    is_log_sweep_due: AtomicBool,
 }
 
 #[derive(Default)]
@@ -159,17 +167,19 @@ pub struct Hypervisor {
 
 impl Hypervisor {
     pub fn new(transport: Transport, pool: Pool, acceleration: Acceleration, on_lifecycle: OnLifecycle) -> Self {
-        let (link, pool_lock, subnet_lock, layer_lock) = Default::default();
         Self {
             daemon: Arc::new(Daemon {
                 transport,
                 acceleration,
                 on_lifecycle,
-                link,
+                link: Default::default(),
                 places: Arc::new(Semaphore::new(WORK_AT_ONCE)),
-                pool_lock,
-                subnet_lock,
-                layer_lock,
+                pool_lock: Default::default(),
+                subnet_lock: Default::default(),
+                layer_lock: Default::default(),
+                log_lock: Default::default(),
+                log_sweep: Default::default(),
+                is_log_sweep_due: Default::default(),
             }),
             pool,
         }

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::xml::Element;
+use crate::plan::boot::BootRecord;
 
 const PREFIX: &str = "lab_";
 pub(super) const XML_NAMESPACE: &str = "https://labcluster.dev/xmlns/1";
@@ -25,6 +26,8 @@ pub struct Owner {
 #[derive(Deserialize, Default)]
 pub(super) struct Metadata {
     pub labcluster: Option<Owner>,
+    #[serde(rename = "labcluster-boot")]
+    pub boot: Option<BootRecord>,
 }
 
 impl Owner {
@@ -61,6 +64,13 @@ impl Owner {
     /// `maker` is the manager that made the VM.
     pub fn extra_stem(&self, maker: &str, disk: &str) -> String {
         format!("{}{}-{disk}", self.name_prefix(), &crate::pki::fingerprint([maker])[..12])
+    }
+
+    /// The network that this namespace's VMs are on if they name none, and libvirt's default one does not run. It keeps
+    /// its maker's marks through a takeover, since VMs of two managers may then be on it.
+    pub fn fallback_network(&self, maker: &str) -> Self {
+        let id = crate::pki::fingerprint([maker, &self.namespace])[..8].into();
+        Self { manager: maker.into(), namespace: self.namespace.clone(), name: "default".into(), id }
     }
 
     /// Within the 15 characters of an interface name. The id alone is a tenant's to edit.

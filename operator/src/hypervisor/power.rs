@@ -10,7 +10,7 @@ use super::{Host, Owner, Result};
 impl Host {
     /// Goes on from saved memory if there is some. With `autostart`, the VM also comes back after the host reboots.
     pub fn start_domain(&self, owner: &Owner, autostart: bool) -> Result<()> {
-        self.start_pool()?;
+        self.declare_chains(owner)?;
         self.apart()?
             .with_domain(owner, "start the VM", |domain| domain.set_autostart(autostart).and_then(|_| domain.create()))
     }

@@ -95,6 +95,7 @@ impl Host {
 
     /// Makes the volumes that `capture` fills, so that the VM need not be paused for that.
     pub fn prepare_capture(&self, owner: &Owner, shelf: &Shelf, layer: &str) -> Result<()> {
+        self.declare_chains(owner)?;
         let (domain, described) = self.current(owner)?;
         for disk in described.devices.disk.iter().filter(|disk| !is_seed(disk)) {
             self.add_layer(&later_layer(stem_of(disk.path()), layer), file_name(disk.path()))?;
@@ -140,7 +141,7 @@ impl Host {
     }
 
     fn layer_under(&self, volume: &str) -> Result<Option<String>> {
-        Ok(self.volume(volume)?.and_then(|volume| volume.backing_path).map(|path| file_name(&path).to_owned()))
+        Ok(self.volume(volume)?.and_then(|volume| volume.backing).map(|below| file_name(&below.path).to_owned()))
     }
 
     /// Resumes a VM whose capture was cut off, and removes the layers that it never moved onto.
@@ -173,7 +174,7 @@ impl Host {
     pub fn rebuild(&self, copy: &Copy, with_seed: bool) -> Result<()> {
         let Copy { shelf, owner, .. } = copy;
         let definition =
-            String::from_utf8_lossy(&self.read_volume_start(&shelf.definition(), MAX_DEFINITION)?).into_owned();
+            String::from_utf8_lossy(&self.read_volume(&shelf.definition(), 0, MAX_DEFINITION)?).into_owned();
         let described: Described = xml::parse(&definition)?;
         let uuid = match self.owned_domain(owner)? {
             Some((domain, _)) => {
@@ -208,6 +209,7 @@ impl Host {
         };
         let definition =
             edit::with_identity(&definition, &Identity { owner, uuid: &uuid, disks: &disks, wires: &wires })?;
+        let definition = self.with_whole_chains(&definition)?.unwrap_or(definition);
         Domain::define_xml(self.connection(), without_nul(&definition)?).to("define the VM")?;
         self.release(owner, false, |volume| stems.iter().any(|stem| stem == stem_of(volume)))
     }
@@ -221,10 +223,11 @@ impl Host {
         let disks = defined.devices.disk.iter().map(|disk| (disk.name().to_owned(), disk.path().to_owned())).collect();
         let wires: Vec<Wire> = defined.nics().into_iter().map(|nic| nic.wire).collect();
         let uuid = domain.get_uuid_string().to("read a domain's UUID")?;
-        let start = host.read_volume_start(&volume, save_file::MAX_LENGTH)?;
+        let start = host.read_volume(&volume, 0, save_file::MAX_LENGTH)?;
         let head =
             Head::parse(&start).ok_or_else(|| Error::call(ACTION, "its format is not known to this operator"))?;
         let xml = edit::with_identity(head.xml, &Identity { owner, uuid: &uuid, disks: &disks, wires: &wires })?;
+        let xml = host.with_whole_chains(&xml)?.unwrap_or(xml);
         host.overwrite_start(
             &volume,
             &head.with_xml(&xml).ok_or_else(|| Error::call(ACTION, "its head has no room"))?,

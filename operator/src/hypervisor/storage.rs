@@ -1,5 +1,6 @@
 //! Storage pools, and the volumes in them.
 
+use std::ops::Range;
 use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
@@ -15,6 +16,9 @@ use super::{Error, Host, Result, xml};
 
 /// Below the largest stream packet of any libvirt, and a whole number of file system blocks.
 const PACKET: usize = 128 * 1024;
+/// libvirt 10.0 uses up one of a connection's five places for requests with each hole in a stream, and then hangs.
+/// 10.1 mended that, and 9.0 is known to be free of it.
+const HANGS_ON_HOLES: Range<u32> = 9_001_000..10_001_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pool {
@@ -30,7 +34,7 @@ pub struct VolumeInfo {
     pub capacity: u64,
     /// The space that it takes.
     pub allocation: u64,
-    pub backing_path: Option<String>,
+    pub backing: Option<Backing>,
     pub modified: Option<SystemTime>,
 }
 
@@ -53,12 +57,35 @@ struct Amount {
 #[serde(default)]
 struct Target {
     path: String,
+    format: Format,
     timestamps: Option<Timestamps>,
+}
+
+#[derive(Deserialize, Default)]
+struct Format {
+    #[serde(rename = "@type")]
+    kind: String,
 }
 
 #[derive(Deserialize)]
 struct Timestamps {
     mtime: Option<f64>,
+}
+
+fn describe_volume(volume: Option<StorageVol>, name: &str) -> Result<Option<VolumeInfo>> {
+    let Some(volume) = volume else { return Ok(None) };
+    let Some(document) = volume.get_xml_desc(0).if_present(format!("describe the volume {name}"))? else {
+        return Ok(None);
+    };
+    let Described { capacity, allocation, target, backing_store } = xml::parse(&document)?;
+    let since_epoch = target.timestamps.and_then(|times| Duration::try_from_secs_f64(times.mtime?).ok());
+    Ok(Some(VolumeInfo {
+        path: target.path,
+        capacity: capacity.bytes,
+        allocation: allocation.bytes,
+        backing: backing_store.map(|below| Backing { path: below.path, format: below.format.kind }),
+        modified: since_epoch.and_then(|since| SystemTime::UNIX_EPOCH.checked_add(since)),
+    }))
 }
 
 impl Host {
@@ -131,19 +158,13 @@ impl Host {
     }
 
     pub fn volume(&self, name: &str) -> Result<Option<VolumeInfo>> {
-        let Some(volume) = self.lookup_volume(name)? else { return Ok(None) };
-        let Some(document) = volume.get_xml_desc(0).if_present(format!("describe the volume {name}"))? else {
-            return Ok(None);
-        };
-        let Described { capacity, allocation, target, backing_store } = xml::parse(&document)?;
-        let since_epoch = target.timestamps.and_then(|times| Duration::try_from_secs_f64(times.mtime?).ok());
-        Ok(Some(VolumeInfo {
-            path: target.path,
-            capacity: capacity.bytes,
-            allocation: allocation.bytes,
-            backing_path: backing_store.map(|backing| backing.path),
-            modified: since_epoch.and_then(|since| SystemTime::UNIX_EPOCH.checked_add(since)),
-        }))
+        describe_volume(self.lookup_volume(name)?, name)
+    }
+
+    /// A volume of any running pool.
+    pub(super) fn volume_at(&self, path: &str) -> Result<Option<VolumeInfo>> {
+        let volume = StorageVol::lookup_by_path(self.connection(), without_nul(path)?);
+        describe_volume(volume.if_present("look up a volume")?, path)
     }
 
     fn create_volume(&self, name: &str, document: &str) -> Result<()> {
@@ -203,15 +224,15 @@ impl Host {
         Ok((connection, volume, stream))
     }
 
-    pub fn read_volume_start(&self, name: &str, length: usize) -> Result<Vec<u8>> {
+    pub fn read_volume(&self, name: &str, offset: u64, length: usize) -> Result<Vec<u8>> {
         let (_connection, volume, stream) = self.stream_for(name)?;
         let read = || {
-            volume.download(&stream, 0, length as u64, 0)?;
-            let (mut start, mut buffer) = (Vec::new(), vec![0; length]);
+            volume.download(&stream, offset, length as u64, 0)?;
+            let (mut data, mut buffer) = (Vec::new(), vec![0; length]);
             loop {
                 match stream.recv(&mut buffer)? {
-                    0 => return stream.finish().map(|()| start),
-                    count => start.extend_from_slice(&buffer[..count]),
+                    0 => return stream.finish().map(|()| data),
+                    count => data.extend_from_slice(&buffer[..count]),
                 }
             }
         };
@@ -239,16 +260,18 @@ impl Host {
         self.create_empty_volume(name)?;
         let (connection, volume, stream) = self.stream_for(name)?;
         let action = format!("write the volume {name}");
+        let takes_holes = !HANGS_ON_HOLES.contains(&connection.get_lib_version().to(&action)?);
         volume.upload(&stream, 0, 0, sys::VIR_STORAGE_VOL_UPLOAD_SPARSE_STREAM).to(&action)?;
-        Ok(Upload { stream: Some(stream), volume, length: 0, hole: 0, action, _connection: connection })
+        Ok(Upload { stream: Some(stream), volume, length: 0, takes_holes, hole: 0, action, _connection: connection })
     }
 }
 
-/// A volume being written. Runs of zeros become holes, and dropping it aborts the stream.
+/// A volume being written. Runs of zeros become holes where the daemon takes them, and dropping it aborts the stream.
 pub struct Upload {
     stream: Option<Stream>,
     volume: StorageVol,
     length: u64,
+    takes_holes: bool,
     hole: u64,
     action: String,
     _connection: Connection,
@@ -259,7 +282,7 @@ impl Upload {
         static ZEROS: [u8; PACKET] = [0; PACKET];
         self.length += data.len() as u64;
         for packet in data.chunks(PACKET) {
-            if packet == &ZEROS[..packet.len()] {
+            if self.takes_holes && packet == &ZEROS[..packet.len()] {
                 self.hole += packet.len() as u64;
             } else {
                 self.send(packet)?;

@@ -10,6 +10,8 @@ use russh::client;
 use russh::keys::{Algorithm, PrivateKey, PrivateKeyWithHashAlg, PublicKey, PublicKeyOrCertificate};
 use tempfile::TempDir;
 use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use url::Url;
 
@@ -19,6 +21,10 @@ use crate::lock;
 /// The modular daemon's, then the monolithic one's, as libvirt's own client tries them.
 const SOCKETS: [&str; 2] = ["/var/run/libvirt/virtqemud-sock", "/var/run/libvirt/libvirt-sock"];
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(15);
+/// By default sshd begins to drop connections once ten have not logged in yet, and others use it too.
+const LOGINS_AT_ONCE: usize = 6;
+/// A host that answers none must not keep a long queue waiting.
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(45);
 
 /// A Secret's data.
 pub type Credentials = std::collections::BTreeMap<String, Vec<u8>>;
@@ -109,7 +115,10 @@ struct SshTarget {
     sockets: Vec<String>,
     identity: Arc<PrivateKey>,
     host_key: PublicKey,
+    logins: Semaphore,
 }
+
+type Tunnel = (client::Handle<KnownHost>, russh::Channel<client::Msg>);
 
 struct KnownHost(PublicKey);
 
@@ -137,10 +146,17 @@ impl SshTarget {
             sockets: socket.unwrap_or_else(|| SOCKETS.map(String::from).into()),
             identity: Arc::new(identity.ok_or("spec.credentialsSecretRef: ssh-privatekey must be an Ed25519 key with no passphrase; make one with `ssh-keygen -t ed25519`")?),
             host_key: host_key.ok_or("spec.hostKey: must be the host's Ed25519 key, from /etc/ssh/ssh_host_ed25519_key.pub")?,
+            logins: Semaphore::new(LOGINS_AT_ONCE),
         })
     }
 
-    async fn connect(&self) -> Result<(client::Handle<KnownHost>, russh::Channel<client::Msg>), (Unreachable, String)> {
+    async fn connect_in_turn(&self) -> Result<Tunnel, (Unreachable, String)> {
+        let silent = |limit: Duration| (Unreachable::NoSsh, format!("no answer in {} s", limit.as_secs()));
+        let _turn = timeout(QUEUE_TIMEOUT, self.logins.acquire()).await.map_err(|_| silent(QUEUE_TIMEOUT))?;
+        timeout(LOGIN_TIMEOUT, self.connect()).await.map_err(|_| silent(LOGIN_TIMEOUT))?
+    }
+
+    async fn connect(&self) -> Result<Tunnel, (Unreachable, String)> {
         let failed = |error| match error {
             russh::Error::UnknownKey => (Unreachable::WrongHostKey, "the server's SSH key is not spec.hostKey".into()),
             error => (Unreachable::NoSsh, error.to_string()),
@@ -173,8 +189,7 @@ async fn serve(listener: UnixListener, target: Arc<SshTarget>, last_failure: Las
 }
 
 async fn carry(mut local: UnixStream, target: Arc<SshTarget>, last_failure: LastFailure) {
-    let connected = tokio::time::timeout(LOGIN_TIMEOUT, target.connect()).await;
-    let connected = connected.unwrap_or_else(|_| Err((Unreachable::NoSsh, "no answer in 15 s".into())));
+    let connected = target.connect_in_turn().await;
     *lock(&last_failure) = connected.as_ref().err().cloned();
     let Ok((_session, channel)) = connected else { return };
     let (mut from_local, mut to_local) = local.split();
@@ -182,5 +197,37 @@ async fn carry(mut local: UnixStream, target: Arc<SshTarget>, last_failure: Last
     tokio::select! {
         _ = tokio::io::copy(&mut from_local, &mut to_remote) => {}
         _ = tokio::io::copy(&mut from_remote, &mut to_local) => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::net::TcpListener;
+
+    use super::*;
+    use crate::pki::SshKey;
+
+    #[tokio::test]
+    async fn a_burst_of_connections_logs_in_a_few_at_a_time_and_none_is_lost() {
+        const BURST: usize = 20;
+        let (server, key) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), SshKey::generate().unwrap());
+        let key = key.parse().unwrap();
+        let private = key.to_openssh(Default::default()).unwrap();
+        let credentials = Credentials::from([("ssh-privatekey".into(), private.as_bytes().into())]);
+        let uri = format!("qemu+ssh://op@{}/system", server.local_addr().unwrap());
+        let transport = Transport::new(&uri, &credentials, &key.public_key().to_openssh().unwrap()).unwrap();
+        let (_, socket) = transport.uri().split_once("socket=").unwrap();
+        let _clients = futures::future::try_join_all((0..BURST).map(|_| UnixStream::connect(socket))).await.unwrap();
+
+        // The server never greets, so each login lasts until it is hung up on.
+        let mut under_way = Vec::new();
+        for _ in 0..LOGINS_AT_ONCE {
+            under_way.push(server.accept().await.unwrap());
+        }
+        assert!(timeout(Duration::from_millis(300), server.accept()).await.is_err());
+        drop(under_way);
+        for _ in LOGINS_AT_ONCE..BURST {
+            timeout(QUEUE_TIMEOUT, server.accept()).await.unwrap().unwrap();
+        }
     }
 }

@@ -84,12 +84,11 @@ pub fn open(host: &Host, namespace: &str, name: &str) -> Result<Option<Base>> {
         _ => {}
     }
     let Some(volume) = host.volume(name)? else { return Ok(None) };
-    let (format, virtual_size) =
-        match header::inspect(&host.read_volume_start(name, header::LENGTH)?).map_err(unusable)? {
-            Format::Qcow2 { virtual_size } => ("qcow2", virtual_size),
-            Format::Raw => ("raw", volume.capacity),
-        };
-    Ok(Some(Base { name: name.into(), backing: Backing { path: volume.path, format }, virtual_size }))
+    let (format, virtual_size) = match header::inspect(&host.read_volume(name, 0, header::LENGTH)?).map_err(unusable)? {
+        Format::Qcow2 { virtual_size } => ("qcow2", virtual_size),
+        Format::Raw => ("raw", volume.capacity),
+    };
+    Ok(Some(Base { name: name.into(), backing: Backing { path: volume.path, format: format.into() }, virtual_size }))
 }
 
 fn age(host: &Host, name: &str) -> Result<Option<Duration>> {
@@ -151,7 +150,7 @@ pub fn sweep(host: &Host, wanted: &HashSet<String>, keep_for: Duration) -> Resul
         if bases.iter().all(|base| in_use.contains(*base)) {
             break;
         }
-        let backing = host.volume(name)?.and_then(|volume| volume.backing_path);
+        let backing = host.volume(name)?.and_then(|volume| Some(volume.backing?.path));
         in_use.extend(backing.map(|path| file_name(&path).into()));
     }
     let mut removed = Vec::new();

@@ -1,5 +1,6 @@
 //! Planning: pure functions from a spec and an observation to what should exist or happen next.
 
+pub mod boot;
 pub mod cluster;
 mod computer_name;
 pub mod fork;

@@ -74,7 +74,7 @@ fn every_document_fits_libvirts_schema() {
         domain: "k8s.local".into(),
         records: [("192.168.100.3".parse().unwrap(), ["dev-cp-0".into(), "other".into()].into())].into(),
     };
-    let backing = Backing { path: format!("/images/{AWKWARD}.qcow2"), format: "raw" };
+    let backing = Backing { path: format!("/images/{AWKWARD}.qcow2"), format: "raw".into() };
     let mut documents = vec![
         ("network", network.render()),
         ("storagepool", storage::pool("labcluster", &format!("/{AWKWARD}"))),

@@ -4,7 +4,7 @@ mod crashes;
 mod guest;
 mod host;
 mod management;
-mod tap;
+pub mod tap;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};

@@ -119,7 +119,7 @@ fn carry_http(mut client: TcpStream, port: u16, trigger: Trigger) -> io::Result<
 }
 
 /// A whole packet, with its procedure, type, serial number and status.
-fn read_packet(socket: &mut UnixStream) -> io::Result<(Vec<u8>, [u32; 4])> {
+pub fn read_packet(socket: &mut UnixStream) -> io::Result<(Vec<u8>, [u32; 4])> {
     let mut packet = vec![0; 28];
     socket.read_exact(&mut packet)?;
     let word = |index: usize| u32::from_be_bytes([0, 1, 2, 3].map(|byte| packet[index * 4 + byte]));

@@ -9,6 +9,7 @@ use k8s_openapi::api::networking::v1::ServiceCIDR;
 use kube::Api;
 use lab_api::LabNetwork;
 use lab_api::network::{LabNetworkStatus, Mode};
+use lab_api::value::Cidr;
 
 use super::{host_of, in_use, observed, records_of};
 use crate::controller::host::site::{self, Site};
@@ -84,8 +85,11 @@ pub async fn ensure(network: &LabNetwork, pass: &Pass, earlier: Option<&str>) ->
                 domain: spec.domain().into(),
                 records,
             };
-            let request =
-                Request { definition, is_switch: is_switch(network), taken: taken_ranges(pass, network).await? };
+            let request = Request {
+                definition,
+                is_switch: is_switch(network),
+                taken: taken_ranges(pass, &spec.avoid_cidrs).await?,
+            };
             site.run(move |host| request.create(host)).await?
         }
     };
@@ -141,10 +145,10 @@ async fn known_owner(network: &LabNetwork, pass: &Pass) -> Result<Owner> {
 }
 
 /// The ranges that libvirt knows nothing of.
-async fn taken_ranges(pass: &Pass, network: &LabNetwork) -> Result<Vec<Taken>> {
+pub(super) async fn taken_ranges(pass: &Pass, avoided: &[Cidr]) -> Result<Vec<Taken>> {
     let mut taken = Vec::new();
     let mut add = |range: Option<Ipv4Net>, by: &str| taken.extend(range.map(|range| Taken { range, by: by.into() }));
-    for range in &network.spec.avoid_cidrs {
+    for range in avoided {
         add(Some(range.parse("spec.avoidCIDRs")?), "the lab's own pods or Services");
     }
     pass.context
@@ -177,15 +181,15 @@ fn if_allowed<K: Clone>(list: kube::Result<kube::api::ObjectList<K>>) -> Result<
     }
 }
 
-struct Request {
+pub(super) struct Request {
     /// With no subnet where a free one is to be chosen.
-    definition: ManagedNetwork,
-    is_switch: bool,
-    taken: Vec<Taken>,
+    pub definition: ManagedNetwork,
+    pub is_switch: bool,
+    pub taken: Vec<Taken>,
 }
 
 impl Request {
-    fn create(mut self, host: &Host) -> Result<NetworkInfo> {
+    pub fn create(mut self, host: &Host) -> Result<NetworkInfo> {
         loop {
             let ManagedNetwork { owner, subnet, records, .. } = host.define_network(|others| self.choose(others))?;
             match (host.run_network(&owner, &records), subnet) {

@@ -1,6 +1,7 @@
 //! LabNetwork: makes a network, or describes one that exists.
 
 pub mod attachment;
+pub mod fallback;
 mod managed;
 
 use std::time::Duration;

@@ -34,7 +34,7 @@ pub async fn advance(vm: &mut Vm<'_>, disk: u64, status: &mut LabNodeStatus) -> 
     status.bootstrap = circumstances.joined.then_some(Bootstrap::Done);
     let preparation = recipe::preparation(&node.spec, circumstances)?;
     status.summary.phase = Some("Booting".into());
-    let (session, state) = (connect(vm)?, &mut vm.state);
+    let (session, state) = (connect(vm).await?, &mut vm.state);
     // The report's shell starts up meanwhile, which matters on a guest that has just been resumed.
     let (clock, report) = tokio::join!(set_clock(&session, state, pass), step::report(&session));
     let guest = Guest { pass, tuning, report: clock.and(report.map_err(Halt::from))?, session };
@@ -70,20 +70,11 @@ async fn set_clock(session: &Session, state: &mut State<NodeState>, pass: &Pass)
     Ok(())
 }
 
-fn connect(vm: &Vm) -> Result<Arc<Session>> {
+async fn connect(vm: &Vm<'_>) -> Result<Arc<Session>> {
     let domain = vm.owner.libvirt_name();
     match vm.pass.context.sessions.ensure(&vm.pass.key, &vm.site.hypervisor, &domain, &vm.state.data.guest.keys) {
-        Link::Live(session) => Ok(session),
-        Link::Connecting { last_error } => {
-            let last_error = last_error.map(|error| format!("The last try ended with: {error}. ")).unwrap_or_default();
-            let advice = format!(
-                "{last_error}The image needs cloud-init, systemd and an SSH server, or else cloudInit.wait: false; the guest's console is in \
-                 /var/log/libvirt/qemu/{domain}-serial.log on the host"
-            );
-            Err(Halt::waiting("Booting", "waiting for the guest to boot", vm.tuning().timeout(5))
-                .advise(advice)
-                .brief())
-        }
+        Link::Live(session) => vm.note_answer().await.map(|()| session),
+        Link::Connecting { last_error } => Err(vm.await_answer(last_error).await?),
     }
 }
 

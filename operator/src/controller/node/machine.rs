@@ -9,11 +9,11 @@ use lab_api::node::{Bootstrap, LabNodeStatus, Role};
 use lab_api::value::{DnsName, ShortName, Size};
 
 use super::hardware::{self, Hardware};
-use super::{NodeState, acceleration, neighbours, power, seed};
+use super::{NodeState, acceleration, has_channel, neighbours, power, seed};
 use crate::controller::host::placement::{self, Request};
 use crate::controller::host::site::{self, LIBVIRT_DEFAULT_NETWORK, Site};
 use crate::controller::image::reference;
-use crate::controller::network::attachment;
+use crate::controller::network::{attachment, fallback};
 use crate::controller::pass::Pass;
 use crate::controller::state::{State, Stored};
 use crate::halt::{Halt, Result};
@@ -70,9 +70,15 @@ pub async fn start(
     let _place = pass.context.starts.take(site.name.clone()).await;
     // All that can stall comes before the VM exists, while the spec can still be mended.
     let base = if built { None } else { Some(base_of(node, pass, &site, hardware.disk).await?) };
-    let mut attached = Vec::new();
+    let (mut attached, mut fallback_hold) = (Vec::new(), None);
     for network in &networks {
-        attached.push(attachment::attach(pass, &site, network.as_ref()).await?);
+        attached.push(match network {
+            None if spec.interfaces.is_empty() => {
+                fallback_hold = Some(fallback::hold(pass, &site).await);
+                fallback::choose(pass, &site, &owner, &state.data.maker).await?
+            }
+            network => attachment::attach(pass, &site, network.as_ref()).await?,
+        });
     }
     let (links, nics) = wire_up(&owner, &interfaces, &attached, role)?;
     let seed_volume = owner.seed_volume();
@@ -93,6 +99,7 @@ pub async fn start(
     (status.domain, status.summary.phase) = (Some(owner.libvirt_name()), Some("Provisioning".into()));
     let parts = Parts { owner: owner.clone(), spec: spec.clone(), hardware, nics, base, seed };
     status.acceleration = acceleration(site.run(move |host| parts.assemble(host)).await?);
+    drop(fallback_hold);
     neighbours::wake_networks(pass);
     (state.data.built, state.data.start_due, state.data.stopping_since) = (true, true, None);
     state.data.restarts = power::restarts_asked(node);
@@ -101,7 +108,14 @@ pub async fn start(
     if state.data.interrupted {
         pass.allow_any_time();
     }
-    site.run(move |host| host.start_domain(&owner, role != Some(Role::Bake)).map_err(explain_start)).await?;
+    let is_watched = has_channel(spec);
+    let start = move |host: &Host| {
+        if is_watched {
+            host.watch_boots(&owner, !built)?;
+        }
+        host.start_domain(&owner, role != Some(Role::Bake)).map_err(explain_start)
+    };
+    site.run(start).await?;
     (status.running, status.summary.phase) = (Some(true), Some("Booting".into()));
     if spec.is_windows() && role.is_some() {
         status.bootstrap = Some(Bootstrap::Running);

@@ -1,5 +1,6 @@
 //! LabNode: makes a VM, keeps it running, and takes its guest through its steps.
 
+mod boot;
 mod guest;
 mod hardware;
 mod machine;
@@ -12,6 +13,7 @@ mod state;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+pub use boot::Silences;
 use lab_api::lifecycle::Power as Wish;
 use lab_api::machine::Machine;
 use lab_api::node::{Bootstrap, LabNodeStatus, Role};
@@ -24,6 +26,7 @@ use self::hardware::Hardware;
 use super::cluster;
 use super::driver::{Reconcile, Settled};
 use super::host::site::{self, Site};
+use super::network::fallback;
 use super::pass::Pass;
 use super::state::{MANAGED_ELSEWHERE, State, Stored};
 use crate::guest::Tuning;
@@ -37,6 +40,10 @@ pub fn bootstrap_secret(node: &str) -> String {
 
 pub fn acceleration(emulated: bool) -> Option<String> {
     Some(if emulated { "Emulation" } else { "KVM" }.into())
+}
+
+fn has_channel(machine: &Machine) -> bool {
+    !machine.is_windows() && machine.cloud_init.wait != Some(false)
 }
 
 /// A VM that exists, as one pass sees it.
@@ -103,6 +110,11 @@ async fn look_after(
 ) -> Result<Settled> {
     let (owner, looked_up) = (state.owner(pass), state.owner(pass));
     let domain = site.run(move |host| Ok(host.domain(&looked_up)?)).await?;
+    // Not left to our next start of it: the host's autostart and virsh start it too.
+    if domain.as_ref().is_some_and(|domain| domain.has_partial_chain) {
+        let owner = owner.clone();
+        site.run(move |host| Ok(host.declare_chains(&owner)?)).await?;
+    }
     let power = domain.as_ref().map_or(Power::Off, |domain| domain.power);
     status.running = Some(power == Power::Running);
     // A VM that was just restored is interrupted, and must not act on a spec from after the snapshot.
@@ -143,7 +155,10 @@ pub async fn discard(pass: &Pass, name: &str, spec: &Machine, status: &LabNodeSt
             Some(state) => state.data.site(pass).await?,
             None => site::named(pass, status.host.as_deref().unwrap_or(lab_api::host::DEFAULT_HOST)).await?,
         };
-        site.run(move |host| machine::remove(host, &object, ids, &stems)).await
+        let removed = object.clone();
+        site.run(move |host| machine::remove(host, &removed, ids, &stems)).await?;
+        site.hypervisor.sweep_logs();
+        if spec.interfaces.is_empty() { fallback::release(pass, &site, &object, maker).await } else { Ok(()) }
     };
     match remove.await {
         Err(halt) if halt.is_stalled() && never_made => {}
@@ -178,8 +193,12 @@ impl Vm<'_> {
             self.site.run(move |host| Ok(host.plug_spare(&owner)?)).await?;
         }
 
-        let has_channel = !spec.is_windows() && spec.cloud_init.wait != Some(false);
+        let has_channel = has_channel(spec);
         if !has_channel {
+            // It may be in use from now on, so it is not reset if it is waited for again.
+            if self.domain.boot.is_some() {
+                self.note_answer().await?;
+            }
             self.state.data.interrupted = false;
             self.state.save(self.pass).await?;
         }

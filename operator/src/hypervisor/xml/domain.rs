@@ -8,6 +8,8 @@ use crate::plan::links::Wire;
 
 /// The guest sees this under /dev/virtio-ports.
 pub const CHANNEL_PORT: &str = "dev.labcluster.channel";
+/// SELinux lets virtlogd write here, and not in a pool.
+pub const LOG_DIR: &str = "/var/log/libvirt/qemu";
 
 /// Linux picks slow paths by CPU model, and they are far slower when emulated: on an AMD model with several CPUs it reads
 /// the time from a device, and on most Intel ones it isolates page tables. This Atom gets neither.
@@ -26,9 +28,8 @@ impl Wire {
     }
 }
 
-/// SELinux lets virtlogd write here, and not in a pool.
 pub fn serial_log(owner: &Owner) -> String {
-    format!("/var/log/libvirt/qemu/{}-serial.log", owner.libvirt_name())
+    format!("{LOG_DIR}/{}-serial.log", owner.libvirt_name())
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use xmltree::{Element, EmitterConfig, XMLNode};
 
+use super::storage::Backing;
 use crate::hypervisor::{Error, Owner, Result};
 use crate::plan::links::Wire;
 
@@ -16,6 +17,9 @@ pub struct Identity<'a> {
     /// One for each interface, in order.
     pub wires: &'a [Wire],
 }
+
+/// What lies under each disk, by its path. Where that is unknown, libvirt is left to read the disk's header.
+pub type Chains = BTreeMap<String, Option<Vec<Backing>>>;
 
 fn edit(document: &str, change: impl FnOnce(&mut Element) -> Option<()>) -> Result<String> {
     let failed = |detail: String| Error::call("give a document that the operator can edit", detail);
@@ -89,6 +93,39 @@ pub fn with_identity(domain: &str, identity: &Identity) -> Result<String> {
                 log.attributes.insert("file".into(), super::domain::serial_log(identity.owner));
             }
         }
+        Some(())
+    })
+}
+
+pub fn with_chains(domain: &str, chains: &Chains) -> Result<String> {
+    edit(domain, |root| {
+        for disk in children(root.get_mut_child("devices")?, "disk") {
+            let path = disk.get_child("source").and_then(|source| source.attributes.get("file"));
+            let Some(chain) = path.and_then(|path| chains.get(path)) else { continue };
+            remove(disk, |child| child.name == "backingStore");
+            disk.children.extend(chain.as_deref().map(backing_store).map(XMLNode::Element));
+        }
+        Some(())
+    })
+}
+
+/// An empty element ends a chain.
+fn backing_store(chain: &[Backing]) -> Element {
+    let mut store = Element::new("backingStore");
+    if let [layer, below @ ..] = chain {
+        store.attributes.insert("type".into(), "file".into());
+        replace(&mut store, "format", "type", &layer.format);
+        replace(&mut store, "source", "file", &layer.path);
+        store.children.push(XMLNode::Element(backing_store(below)));
+    }
+    store
+}
+
+/// The domain's first interface by itself, on another libvirt network.
+pub fn first_interface_on(domain: &str, network: &str) -> Result<String> {
+    edit(domain, |root| {
+        *root = root.get_mut_child("devices")?.take_child("interface")?;
+        replace(root, "source", "network", network);
         Some(())
     })
 }

@@ -6,7 +6,7 @@ use super::Element as E;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Backing {
     pub path: String,
-    pub format: &'static str,
+    pub format: String,
 }
 
 pub fn pool(name: &str, path: &str) -> String {
@@ -36,7 +36,9 @@ pub fn empty_volume(name: &str) -> String {
 
 pub fn qcow2_volume(name: &str, capacity: u64, backing: Option<&Backing>) -> String {
     let store = |backing: &Backing| {
-        E::new("backingStore").child(E::text("path", &backing.path)).child(E::new("format").set("type", backing.format))
+        E::new("backingStore")
+            .child(E::text("path", &backing.path))
+            .child(E::new("format").set("type", &backing.format))
     };
     volume(name, capacity, "qcow2").children(backing.map(store)).to_string()
 }

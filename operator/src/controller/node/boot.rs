@@ -1,0 +1,125 @@
+//! Waiting for a guest that does not answer, and resetting one whose boot hangs.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::time::Instant;
+
+use lab_api::RESTART_ANNOTATION;
+use lab_api::lifecycle::Recovery;
+
+use super::Vm;
+use crate::guest::redact::redact;
+use crate::halt::{Halt, Result};
+use crate::hypervisor::xml::domain::serial_log;
+use crate::lock;
+use crate::plan::boot::{self, MAX_RESETS, Progress, Remedy, Sample};
+use crate::wake::Key;
+
+const WAITING: &str = "waiting for the guest to boot";
+const NEEDS: &str = "The image needs cloud-init, systemd and an SSH server, or else cloudInit.wait: false";
+/// Enough to hold a whole key, which must be seen to be removed.
+const LOG_BYTES_READ: usize = 16 * 1024;
+/// What fits in a condition's message.
+const LOG_BYTES_SHOWN: usize = 500;
+
+#[derive(Clone)]
+struct Silence {
+    /// The domain's id, which changes when it is started anew.
+    run: Option<u32>,
+    since: Instant,
+    progress: Progress,
+    /// Read once, or the status would change with each line of a kernel's complaints.
+    log_end: Option<String>,
+}
+
+/// The guests that do not answer. A restart of the operator only begins their time again.
+#[derive(Default)]
+pub struct Silences(Mutex<HashMap<Key, Silence>>);
+
+impl Silences {
+    pub fn forget(&self, node: &Key) {
+        lock(&self.0).remove(node);
+    }
+}
+
+impl Vm<'_> {
+    pub(super) async fn note_answer(&self) -> Result<()> {
+        self.pass.context.silences.forget(&self.pass.key);
+        if self.domain.boot.is_some_and(|record| record.answered) {
+            return Ok(());
+        }
+        let owner = self.owner.clone();
+        self.site.run(move |host| Ok(host.record_answer(&owner)?)).await
+    }
+
+    /// Success is the wait or the stall to report.
+    pub(super) async fn await_answer(&self, last_error: Option<String>) -> Result<Halt> {
+        let (silences, limit) = (&self.pass.context.silences, self.pass.context.config.boot_hang_limit());
+        self.pass.again_within(limit / 10);
+        let owner = self.owner.clone();
+        let activity = self.site.run(move |host| Ok(host.activity(&owner)?)).await?;
+        let known = lock(&silences.0).remove(&self.pass.key).filter(|silence| silence.run == self.domain.run);
+        let since = known.as_ref().map_or_else(Instant::now, |silence| silence.since);
+        let sample = Sample { at: since.elapsed(), activity };
+        let new = || Silence { run: self.domain.run, since, progress: Progress::new(sample), log_end: None };
+        let mut silence = known.unwrap_or_else(new);
+        silence.progress.observe(sample, limit);
+
+        let last_error = last_error.map(|error| format!("The last try ended with: {error}. ")).unwrap_or_default();
+        let advice = format!("{last_error}{NEEDS}; the guest's console is in {} on the host", serial_log(&self.owner));
+        let timeout = self.tuning().timeout(5);
+        // A guest that was resumed is not booting, whatever its record says.
+        let record = self.domain.boot.filter(|_| !self.state.data.interrupted);
+        let is_manual = self.node.spec.recovery == Some(Recovery::Manual);
+        let halt = match silence.progress.is_hung().then(|| boot::remedy(record, is_manual)) {
+            None if since.elapsed() < timeout => Halt::following("Booting", WAITING).brief(),
+            None => Halt::following("Booting", format!("{WAITING}, which is slow but still working. {advice}")),
+            Some(Remedy::Wait) => Halt::waiting("Booting", WAITING, timeout).advise(advice),
+            Some(Remedy::Reset(record)) => {
+                let (owner, log_end) = (self.owner.clone(), self.log_end().await);
+                self.site.run(move |host| Ok(host.reset_domain(&owner, record)?)).await?;
+                let note = format!(
+                    "the guest's boot made no progress for {} s, so it is reset ({} of {MAX_RESETS}). {log_end}",
+                    limit.as_secs(),
+                    record.resets
+                );
+                self.pass.event(true, "BootReset", &note).await;
+                return Ok(Halt::following("Booting", WAITING));
+            }
+            Some(remedy @ (Remedy::GiveUp | Remedy::LeaveToOwner)) => {
+                let log_end = match silence.log_end.take() {
+                    Some(known) => known,
+                    None => self.log_end().await,
+                };
+                let log_end = silence.log_end.insert(log_end);
+                let restart = format!("To start it anew, set the annotation {RESTART_ANNOTATION} to a new value");
+                if remedy == Remedy::GiveUp {
+                    let message = format!(
+                        "the guest does not boot, even after {MAX_RESETS} resets. {NEEDS}. {restart}. {log_end}"
+                    );
+                    Halt::stalled("Booting", message)
+                } else {
+                    let message =
+                        format!("the guest's boot makes no progress, and recovery is Manual. {restart}. {log_end}");
+                    Halt::following("Booting", message)
+                }
+            }
+        };
+        lock(&silences.0).insert(self.pass.key.clone(), silence);
+        Ok(halt)
+    }
+
+    /// A sentence with the end of the serial log, or with its place if it cannot be read.
+    async fn log_end(&self) -> String {
+        let (owner, path) = (self.owner.clone(), serial_log(&self.owner));
+        let Ok(log) = self.site.run(move |host| Ok(host.serial_log_end(&owner, LOG_BYTES_READ)?)).await else {
+            return format!("Its console is in {path} on the host");
+        };
+        let log = redact(&log);
+        let log = log.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+        match &log[log.ceil_char_boundary(log.len().saturating_sub(LOG_BYTES_SHOWN))..] {
+            "" => "It has written nothing to its serial console".into(),
+            end => format!("Its console, in {path} on the host, ends with:\n{end}"),
+        }
+    }
+}
