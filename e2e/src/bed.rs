@@ -16,6 +16,7 @@ use crate::kubectl::Kubectl;
 use crate::libvirt::{Libvirt, Release};
 use crate::plane::Plane;
 use crate::remote::Remote;
+use crate::stock_host::StockHost;
 use crate::{files, http, image, operator, say, tools};
 
 /// The node image's name in the operator's catalogue.
@@ -75,7 +76,7 @@ impl Bed {
         let stops =
             [self.kill_operator(), Daemon::at(&self.dir, "files").kill(), self.plane().stop(), self.libvirt().stop()];
         let remotes: Vec<_> = Remote::all(self).iter().map(Remote::stop).collect();
-        stops.into_iter().chain(remotes).collect::<Result<()>>()?;
+        stops.into_iter().chain(remotes).chain([StockHost::at(self).stop()]).collect::<Result<()>>()?;
         files::remove_tree(&self.dir)
     }
 
@@ -152,7 +153,12 @@ impl Bed {
 
     /// `lab-operator run` for this bed, as the operator's own user. Flags override its settings.
     pub fn operator_command(&self) -> Result<Cmd> {
-        Ok(Cmd::new(operator::binary()?)
+        self.operator_command_of(&operator::binary()?)
+    }
+
+    /// The same for another build of the operator.
+    pub fn operator_command_of(&self, program: &Path) -> Result<Cmd> {
+        Ok(Cmd::new(program)
             .arg("run")
             .env("KUBECONFIG", self.plane().operator_kubeconfig())
             .env("LAB_LIBVIRT_URI", self.libvirt().uri())

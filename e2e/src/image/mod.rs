@@ -1,5 +1,6 @@
 //! Disk and container images, built from packages so that no image has to be downloaded.
 
+pub mod blank;
 pub mod cloud;
 pub mod container;
 pub mod disk;
@@ -7,3 +8,4 @@ pub mod kubernetes;
 pub mod libvirt;
 pub mod node;
 pub mod rootfs;
+pub mod stock_host;

@@ -12,6 +12,7 @@ mod kind;
 mod lifecycle;
 mod smoke;
 mod snapshot;
+mod stock_host;
 mod stock_image;
 mod upgrade;
 mod vms;
@@ -34,6 +35,7 @@ struct Scenario {
 const ALL: &[Scenario] = &[
     Scenario { name: "smoke", about: "the example cluster, from apply to delete, through an operator crash", run: smoke::run },
     Scenario { name: "stock-image", about: "a stock cloud image baked from real mirrors, then a second cluster without them", run: stock_image::run },
+    Scenario { name: "stock-host", about: "snapshots, power, a fork and a real guest on Debian's own libvirt, with AppArmor, polkit and KVM", run: stock_host::run },
     Scenario { name: "vms", about: "a small OpenStack-style lab of plain VMs, with VLANs, a router, disks and edits", run: vms::run },
     Scenario { name: "hosts", about: "VMs on a local libvirtd, one over SSH and one over TLS, with grants and an outage", run: hosts::run },
     Scenario { name: "hosts-no-guest", about: "the same with blank disks only, which is quick", run: hosts::run_without_guest },

@@ -1,0 +1,129 @@
+//! A LabHost that is Debian's own libvirt, with AppArmor, polkit and KVM. A real guest is slow there, so most VMs are blank.
+
+mod blank;
+mod fork;
+mod guest;
+mod upgrade;
+mod vm;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+
+use self::vm::Vm;
+use crate::bed::Bed;
+use crate::image::stock_host::ACCOUNT;
+use crate::kubectl::{lab_object, list};
+use crate::operator::POOL;
+use crate::stock_host::StockHost;
+use crate::{checks, files, image, last_release, say, tools};
+
+const HOST: &str = "stock";
+const LIMIT: Duration = Duration::from_secs(8 * 60);
+/// A volume in the operator's pool that no VM may open.
+const FORBIDDEN: &str = "forbidden.img";
+
+pub fn run() -> Result<()> {
+    super::in_stages(
+        "stock-host",
+        &[
+            ("host", connect),
+            ("upgrade", |bed| on_host(bed, upgrade::run)),
+            ("snapshots", |bed| on_host(bed, blank::snapshots)),
+            ("fork", |bed| on_host(bed, fork::run)),
+            ("uefi", |bed| on_host(bed, blank::uefi)),
+            ("denial", |bed| on_host(bed, provoke_a_denial)),
+            ("reboot", |bed| on_host(bed, blank::reboot)),
+            ("guest", |bed| on_host(bed, guest::run)),
+            ("end", |bed| on_host(bed, end)),
+        ],
+    )
+}
+
+/// Boots the host if a resumed run finds it off. A failure comes with the host's denials, which often explain it.
+fn on_host(bed: &Bed, stage: fn(&Bed) -> Result<()>) -> Result<()> {
+    let host = StockHost::at(bed);
+    host.start()?;
+    stage(bed).inspect_err(|_| host.denials().iter().flatten().for_each(|denial| say!("the host logged: {denial}")))
+}
+
+fn connect(bed: &Bed) -> Result<()> {
+    last_release::operator()?;
+    let blank = bed.dir().join("blank.qcow2");
+    image::blank::write(&blank)?;
+    let source = json!({"url": bed.publish(&blank, "blank")?, "sha256": files::sha256(&blank)?});
+    // With a version, a cluster takes the image as it is.
+    bed.configure(&json!({"catalogue": {"blank": {"amd64": source, "kubernetesVersion": tools::KUBERNETES}}}))?;
+
+    let (host, management) = (StockHost::at(bed), bed.kubectl()?);
+    host.preload(image::node::qcow2(tools::KUBERNETES)?.path.parent().context("the node image is in no folder")?)?;
+    host.start()?;
+    let groups = host.as_account("id --groups --name").run()?;
+    ensure!(groups == format!("{ACCOUNT} libvirt"), "the account is in the groups {groups}");
+    let network = default_network(&host)?;
+    checks::mentions(&network, &["Active: no"])?;
+    files::write(bed.dir().join("default-network"), network)?;
+
+    let access = host.access()?;
+    let key = json!({"ssh-privatekey": access.private_key});
+    let spec = json!({"uri": access.uri, "hostKey": access.host_key, "credentialsSecretRef": {"name": HOST}});
+    management.apply(list(&[
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": HOST}, "stringData": key}),
+        lab_object("LabHost", HOST, spec),
+    ]))?;
+    bed.start_operator(&[])?;
+    let status = &vm::ready(&management, &format!("labhost/{HOST}"))?["status"];
+    ensure!(status["acceleration"] == "KVM", "the LabHost's status is {status}");
+    say!("ok: libvirt {} with KVM, through an account that is only in its group", status["libvirtVersion"]);
+    Ok(())
+}
+
+/// The state and the definition of libvirt's `default` network.
+fn default_network(host: &StockHost) -> Result<String> {
+    let description = host.virsh().arg("net-info default; net-dumpxml default").run()?;
+    Ok(description.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+fn default_network_is_unchanged(bed: &Bed) -> Result<()> {
+    let (before, now) = (files::read(bed.dir().join("default-network"))?, default_network(&StockHost::at(bed))?);
+    ensure!(now == before, "libvirt's default network was\n{before}\nand is\n{now}");
+    Ok(())
+}
+
+/// Shows that a denial reaches the log, where [`end`] must still find it after a reboot. The file's mode lets anyone read.
+fn provoke_a_denial(bed: &Bed) -> Result<()> {
+    let virsh = StockHost::at(bed).virsh();
+    let volume = format!(
+        "<volume><name>{FORBIDDEN}</name><capacity>512</capacity>\
+         <target><permissions><mode>0644</mode></permissions></target></volume>"
+    );
+    virsh.clone().args(["vol-create", POOL, "/dev/stdin"]).stdin(volume).run()?;
+    let path = virsh.clone().args(["vol-path", FORBIDDEN, POOL]).run()?;
+    let file = json!({"driver": "file", "node-name": "forbidden", "filename": path, "read-only": true});
+    let open = json!({"execute": "blockdev-add", "arguments": file}).to_string();
+    checks::mentions(&Vm::at(bed, blank::PLAIN)?.virsh("qemu-monitor-command", &[&open])?, &["Permission denied"])?;
+    virsh.args(["vol-delete", FORBIDDEN, POOL]).run()?;
+    say!("ok: a VM cannot open a volume that is not its own");
+    Ok(())
+}
+
+fn end(bed: &Bed) -> Result<()> {
+    let (host, management) = (StockHost::at(bed), bed.kubectl()?);
+    let kinds = "labclusters,labnodes,labsnapshots,labnetworks,labimages";
+    management.cmd().args(["delete", kinds, "--all", "--timeout=5m"]).run()?;
+    let domains = host.virsh().args(["list", "--all", "--name"]).run()?;
+    let volumes = host.virsh().arg(format!("pool-refresh {POOL}; vol-list {POOL}")).run()?;
+    let only_bases = volumes.lines().all(|volume| volume.trim().starts_with("base-"));
+    ensure!(domains.is_empty() && only_bases, "left behind:\n{domains}\n{volumes}");
+    default_network_is_unchanged(bed)?;
+
+    let is_ours = |denial: &String| ["/var/lib/libvirt/", "lab_"].iter().any(|part| denial.contains(part));
+    let (ours, others): (Vec<_>, Vec<_>) = host.denials()?.into_iter().partition(is_ours);
+    others.iter().for_each(|denial| say!("not about our files: {denial}"));
+    let (provoked, unexpected): (Vec<_>, Vec<_>) = ours.into_iter().partition(|denial| denial.contains(FORBIDDEN));
+    ensure!(!provoked.is_empty(), "the log lacks the denial of {FORBIDDEN}, so its silence proves nothing");
+    ensure!(unexpected.is_empty(), "AppArmor denied our files:\n{}", unexpected.join("\n"));
+    say!("ok: only bases are left, the default network is as it was, and the log has no denial but the provoked one");
+    Ok(())
+}
