@@ -2,7 +2,6 @@
 
 mod local;
 
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -11,8 +10,7 @@ use kube::{Api, ResourceExt};
 use lab_api::status::{HasSummary, READY};
 use lab_api::value::{GIB, Size};
 use lab_api::{LabHost, LabNetwork};
-
-use serde::Serialize;
+use lab_host::{Finding, Level};
 
 use crate::session::{Options, Session, explain};
 use crate::{orphans, output};
@@ -20,36 +18,6 @@ use crate::{orphans, output};
 /// What `spec: {}` takes, and a base image with some room to write.
 const CLUSTER_MEMORY: u64 = 4 * GIB;
 const CLUSTER_DISK: u64 = 10 * GIB;
-
-#[derive(Serialize, Clone, Copy, Debug, PartialEq, Eq)]
-#[serde(rename_all = "lowercase")]
-enum Level {
-    Ok,
-    Warning,
-    Problem,
-}
-
-#[derive(Serialize, Debug)]
-struct Finding {
-    level: Level,
-    finding: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    fix: Option<String>,
-}
-
-impl Finding {
-    fn ok(finding: impl Into<String>) -> Self {
-        Self { level: Level::Ok, finding: finding.into(), fix: None }
-    }
-
-    fn warning(finding: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { level: Level::Warning, finding: finding.into(), fix: Some(fix.into()) }
-    }
-
-    fn problem(finding: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { level: Level::Problem, ..Self::warning(finding, fix) }
-    }
-}
 
 fn judge_host(host: &LabHost) -> Vec<Finding> {
     let (name, status) = (host.name_any(), host.status.clone().unwrap_or_default());
@@ -165,7 +133,7 @@ pub async fn run(options: &Options) -> Result<()> {
             ));
             Vec::new()
         });
-    findings.extend(local::check(Path::new("/"), &networks));
+    findings.extend(local::check(&networks));
     match options.output {
         Some(format) => format.print(&findings)?,
         None => findings.iter().try_for_each(print)?,

@@ -4,18 +4,22 @@ pub mod bed;
 mod host;
 mod images;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use lab_host::socket::{self, Socket};
+use lab_host::{account, firewall};
 use serde_json::{Value, json};
 
 use crate::cmd::{self, Cmd};
 use crate::kubectl::{array, name, text};
-use crate::{chart, files, repo_root, say, tools};
-use host::Socket;
+use crate::{chart, files, repo_root, say, tools, wait};
 
 /// The chart's default image.
 pub const IMAGE: &str = "labcluster";
+/// The tag that the chart, the kustomize base and the Argo CD example name.
+pub const VERSION_TAG: &str = env!("CARGO_PKG_VERSION");
 const NODE_SOCKET_DIR: &str = "/run/libvirt";
 
 #[derive(clap::Args)]
@@ -30,7 +34,7 @@ pub struct Up {
     #[command(flatten)]
     cluster: Cluster,
     /// The folder with libvirt's sockets.
-    #[arg(long, default_value = "/run/libvirt")]
+    #[arg(long, default_value = socket::DIR)]
     socket_dir: PathBuf,
     /// A kind config in place of config/kind.yaml. The socket folder is mounted into each of its nodes.
     #[arg(long)]
@@ -73,10 +77,37 @@ impl Cluster {
         Cmd::new("docker").args(["exec", &format!("{}-control-plane", self.name), program])
     }
 
+    fn kubectl(&self) -> Cmd {
+        self.on_node("kubectl").args(["--kubeconfig=/etc/kubernetes/admin.conf", "--request-timeout=20s"])
+    }
+
+    /// Waits until the leading pod says that libvirt has let it in.
+    fn wait_for_libvirt(&self) -> Result<()> {
+        let kubectl = self.kubectl().opt("--namespace", chart::NAMESPACE);
+        let leader = "--selector=labcluster.dev/leader=true";
+        let connected = wait::retry("the operator to connect to libvirt", Duration::from_secs(90), || {
+            let pods = kubectl.clone().args(["get", "pods", leader, "--output=json"]).bytes()?;
+            let pods: Value = serde_json::from_slice(&pods)?;
+            let pod = array(&pods, "/items").iter().find(|pod| pod["metadata"]["deletionTimestamp"].is_null());
+            let pod = pod.context("no pod leads")?;
+            let port = array(pod, "/spec/containers/0/ports").iter().find(|port| port["name"] == "http");
+            let port = &port.context("the pod has no port for metrics")?["containerPort"];
+            let path = format!("/api/v1/namespaces/{}/pods/{}:{port}/proxy/metrics", chart::NAMESPACE, name(pod));
+            let metrics = self.kubectl().args(["get", "--raw", &path]).run()?;
+            ensure!(metrics.lines().any(|line| line == "labcluster_libvirt_up 1"), "it is not connected");
+            Ok(())
+        });
+        connected.with_context(|| {
+            let log = kubectl.args(["logs", leader, "--tail=-1"]).run().unwrap_or_default();
+            let cause = log.lines().rfind(|line| line.contains("cannot connect to libvirt"));
+            let cause = cause.map_or_else(|| cmd::tail(log.as_bytes(), 10), str::to_owned);
+            format!("the operator is installed, but cannot use libvirt. Its log says:\n{cause}\n")
+        })
+    }
+
     /// The labs that users made, without the parts that the operator made for them.
     fn labs(&self) -> Result<Vec<String>> {
-        let get = self.on_node("kubectl").args(["--kubeconfig=/etc/kubernetes/admin.conf", "--request-timeout=20s"]);
-        let get = get.arg("get");
+        let get = self.kubectl().arg("get");
         let crds = get.clone().args(["crds", "--output=name"]).run()?;
         let mut labs = Vec::new();
         for kind in ["labclusters.labcluster.dev", "labnodes.labcluster.dev", "labnetworks.labcluster.dev"] {
@@ -94,18 +125,22 @@ impl Cluster {
 
 impl Up {
     pub fn run(&self) -> Result<()> {
+        let uid = self.pod_uid()?;
+        let socket = host::check_libvirt(&self.socket_dir, uid)?;
         host::check_docker()?;
-        let socket = Socket::find(&self.socket_dir)?;
-        socket.check()?;
         let helm = cmd::which("helm").map_or_else(tools::helm, Ok)?;
 
         self.create_cluster(&socket)?;
         let tag = self.build_image()?;
-        self.cluster.kind(&["load", "docker-image", &format!("{IMAGE}:{tag}")]).stream()?;
+        for tag in [&tag, VERSION_TAG] {
+            let image = format!("{IMAGE}:{tag}");
+            Cmd::new("docker").args(["tag", IMAGE, &image]).run()?;
+            self.cluster.kind(&["load", "docker-image", &image]).stream()?;
+        }
 
         say!("installing the chart");
-        let mut found = socket.values();
-        found["image"] = json!({"repository": IMAGE, "tag": tag});
+        let image = json!({"repository": IMAGE, "tag": tag});
+        let found = json!({"image": image, "runAsUser": uid, "libvirt": {"group": socket.group()}});
         let file = tempfile::NamedTempFile::new()?;
         files::write(file.path(), found.to_string())?;
         let install = Cmd::new(helm)
@@ -115,7 +150,27 @@ impl Up {
             .opt("--namespace", chart::NAMESPACE)
             .args(["--create-namespace", "--reset-then-reuse-values", "--wait", "--timeout=5m"])
             .opt("--values", file.path());
-        self.values.iter().fold(install, |install, values| install.opt("--values", values)).stream()
+        self.values.iter().fold(install, |install, values| install.opt("--values", values)).stream()?;
+
+        // Last, where Helm's notes do not scroll them away.
+        firewall::traps(Path::new("/")).iter().for_each(|trap| say!("warning: {trap}"));
+        self.cluster.wait_for_libvirt()?;
+        say!("the operator is connected to libvirt");
+        Ok(())
+    }
+
+    /// The last `runAsUser` in the user's values, or else the user's own uid.
+    fn pod_uid(&self) -> Result<u32> {
+        let mut uid = account::pod_uid();
+        for path in &self.values {
+            let values: Value =
+                serde_yaml::from_str(&files::read(path)?).with_context(|| path.display().to_string())?;
+            if let Some(chosen) = values.get("runAsUser").filter(|chosen| !chosen.is_null()) {
+                let not_a_uid = || format!("{}: runAsUser must be a number, as `id -u` prints it", path.display());
+                uid = serde_json::from_value(chosen.clone()).with_context(not_a_uid)?;
+            }
+        }
+        Ok(uid)
     }
 
     fn create_cluster(&self, socket: &Socket) -> Result<()> {
@@ -146,9 +201,7 @@ impl Up {
         let build = Cmd::new("docker").env("DOCKER_BUILDKIT", "1").args(["build", "--load", "--tag", IMAGE]);
         self.build_arg.iter().fold(build, |build, arg| build.opt("--build-arg", arg)).arg(repo_root()).stream()?;
         let layers = Cmd::new("docker").args(["image", "inspect", "--format={{json .RootFS}}{{json .Config}}", IMAGE]);
-        let tag = format!("dev-{:.12}", files::sha256_of(layers.run()?)?);
-        Cmd::new("docker").args(["tag", IMAGE, &format!("{IMAGE}:{tag}")]).run()?;
-        Ok(tag)
+        Ok(format!("dev-{:.12}", files::sha256_of(layers.run()?)?))
     }
 }
 

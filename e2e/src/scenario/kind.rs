@@ -21,7 +21,7 @@ const ARGOCD_SECRET: &str = "labcluster-default.dev";
 pub fn run() -> Result<()> {
     // Built before kind takes its share of the processors.
     let node_image = image::node::qcow2(crate::tools::KUBERNETES)?;
-    Home::with(|home| {
+    Home::with(|home, _| {
         let libvirt = home.bed.libvirt();
         let example = repo_root().join("examples/labcluster.yaml");
         say!("applying the lab, and only then its image");
@@ -56,7 +56,8 @@ pub fn run() -> Result<()> {
 
 /// The same without guests, which takes minutes less, and with wrong values.
 pub fn run_without_vms() -> Result<()> {
-    Home::with(|home| {
+    Home::with(|home, kind_up| {
+        home.kind_up_fails_if_the_pod_is_refused(kind_up)?;
         home.explains_libvirts_refusals()?;
         home.disrupt(|| Ok(()))?;
         home.take_down()
@@ -72,13 +73,14 @@ struct Home {
 }
 
 impl Home {
-    fn with(scenario: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+    /// The scenario also gets the `kind-up` command, to run again.
+    fn with(scenario: impl FnOnce(&Self, Cmd) -> Result<()>) -> Result<()> {
         let bed = Bed::start("kind")?;
         // kind is the management plane here.
         bed.plane().stop()?;
         let docker = Docker::start()?;
         let home = Self { kubectl: docker.kubectl()?, docker, bed, outside: tempfile::tempdir()? };
-        home.install().and_then(|()| scenario(&home)).inspect_err(|_| {
+        home.install().and_then(|kind_up| scenario(&home, kind_up)).inspect_err(|_| {
             for query in [
                 &["get", "pods,lab", "--all-namespaces", "--output=wide"][..],
                 &["logs", "-n", NAMESPACE, "--selector=app.kubernetes.io/name=labcluster", "--tail=40"],
@@ -88,7 +90,7 @@ impl Home {
         })
     }
 
-    fn install(&self) -> Result<()> {
+    fn install(&self) -> Result<Cmd> {
         ensure!(!self.outside.path().starts_with(repo_root()), "TMPDIR must be outside the checkout");
         let libvirt = self.bed.libvirt();
         // As on Ubuntu, where a group guards the socket.
@@ -110,14 +112,26 @@ impl Home {
         say!("the image is {} MB", size / 1_000_000);
         ensure!(size < MAX_IMAGE_BYTES, "the image is too large");
         self.works("after-install")?;
+        self.runs_the_default_image()?;
 
         say!("running kind-up again, now with Argo CD's namespace");
         self.kubectl.run(&["create", "namespace", "argocd"])?;
         files::write(&values, json!({"argocd": {"namespace": "argocd"}}).to_string())?;
-        up.opt("--values", &values).stream()?;
+        up.clone().opt("--values", &values).stream()?;
         let kept = self.kubectl.json(&["get", "configmap/labcluster", "-n", NAMESPACE])?;
         ensure!(text(&kept, "/data/config.yaml").contains(NODE_IMAGE), "kind-up forgot the earlier values");
-        self.works("after-kind-up")
+        self.works("after-kind-up")?;
+        Ok(up)
+    }
+
+    /// The kustomize base and the Argo CD example name an image that no registry has.
+    fn runs_the_default_image(&self) -> Result<()> {
+        let base = chart::objects(&files::read(repo_root().join("config/install/operator.yaml"))?)?;
+        let image = base.iter().find_map(|object| object.pointer("/spec/template/spec/containers/0/image"));
+        let container = json!({"name": "main", "image": image, "imagePullPolicy": "Never", "args": ["--help"]});
+        let help = self.run_pod(json!({"containers": [container]}))?;
+        ensure!(help.contains("lab-operator"), "the default image printed: {help}");
+        Ok(())
     }
 
     /// Puts an image into the operator's pool, as an administrator would: the pod cannot reach our file server.
@@ -144,6 +158,17 @@ impl Home {
         let helm = self.docker.command(tools::helm()?)?.dir(self.outside.path());
         let upgrade = helm.args(["upgrade", RELEASE, "-n", NAMESPACE, "--reuse-values", "--wait", "--timeout=5m"]);
         upgrade.arg(chart::package(self.outside.path())?).opt("--set", settings).run().map(drop)
+    }
+
+    /// Nothing on the host is wrong, so only the pod can tell.
+    fn kind_up_fails_if_the_pod_is_refused(&self, kind_up: Cmd) -> Result<()> {
+        say!("running kind-up with the wrong group");
+        let values = self.outside.path().join("wrong.json");
+        files::write(&values, json!({"runAsUser": 65534, "libvirt": {"group": 4243}}).to_string())?;
+        let refusal = kind_up.opt("--values", values).refusal()?;
+        let explained = refusal.contains("cannot use libvirt") && refusal.contains("libvirt.group");
+        ensure!(explained, "kind-up said: {}", cmd::tail(refusal.as_bytes(), 10));
+        Ok(())
     }
 
     /// With each wrong value the pod still runs, and a lab's status names the value.

@@ -69,12 +69,12 @@ impl Unreachable {
                  prints for the socket on the host"
             }
             Self::Unauthorized => {
-                "polkit goes by the host's accounts: run the operator (the chart's runAsUser) as a host account that \
-                 is in the libvirt group"
+                "polkit goes by the host's accounts, so use one that is in its libvirt group: in a pod, set the chart's \
+                 runAsUser to what `id -u` prints for it; over SSH, it is the user in the URI"
             }
             Self::UnknownUser => {
-                "libvirt looks the operator's uid up among the host's accounts: set the chart's runAsUser to one that \
-                 exists there, such as 65534"
+                "libvirt looks the operator's uid up among the host's accounts: set the chart's runAsUser to what \
+                 `id -u` prints for one that is in the libvirt group"
             }
             Self::NoSsh => "Check that the host is up, and that its SSH server can be reached from the operator",
             Self::WrongHostKey => {
