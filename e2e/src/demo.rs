@@ -1,10 +1,10 @@
 //! `make demo`: the example cluster on this machine, left running for the user.
 
-use std::io::ErrorKind;
-use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use lab_host::firewall;
 use serde::{Deserialize, Serialize};
 
 use crate::bed::Bed;
@@ -12,7 +12,7 @@ use crate::cmd::{self, Cmd, quote};
 use crate::daemon::Daemon;
 use crate::operator::POOL;
 use crate::watch::LAB_KINDS;
-use crate::{cache, files, install, libvirt, plugin, repo_root, say, tools, wait};
+use crate::{cache, files, install, libvirt, plugin, repo_root, say, system_libvirt, tools, wait};
 
 const SYSTEM_URI: &str = "qemu:///system";
 /// What the operator's default image and its Kubernetes packages need.
@@ -40,8 +40,9 @@ fn build(bed: &Bed) -> Result<()> {
     let choices: Choices = serde_json::from_str(&choices)?;
     if choices.system_libvirt {
         say!("using the system's libvirt");
+        firewall::traps(Path::new("/")).iter().for_each(|trap| say!("warning: {trap}"));
     } else {
-        say!("no libvirt runs here, so the demo starts a private one; its guests cannot reach the internet");
+        say!("the demo starts a private libvirt, and its guests cannot reach the internet");
     }
     if !libvirt::has_kvm() {
         say!("this machine has no KVM: the guests are emulated, and the cluster takes five to ten minutes");
@@ -69,11 +70,11 @@ fn build(bed: &Bed) -> Result<()> {
 }
 
 fn choose() -> Result<Choices> {
-    if !system_libvirt_runs() {
-        // Where systemd runs, installing libvirt also starts it.
+    if !system_libvirt::runs() {
         install::packages(libvirt::NEEDS)?;
     }
-    if !system_libvirt_runs() {
+    if let Err(error) = system_libvirt::start() {
+        say!("cannot use the system's libvirt: {error:#}");
         return Ok(Choices { system_libvirt: false, stock_image: false, makes_pool: false });
     }
     // The system's daemon may be the modular kind, which has no libvirtd.
@@ -83,12 +84,6 @@ fn choose() -> Result<Choices> {
     let makes_pool =
         !system_virsh().args(["pool-list", "--all", "--name"]).run()?.split_whitespace().any(|pool| pool == POOL);
     Ok(Choices { system_libvirt: true, stock_image: DOWNLOADS.iter().all(reachable), makes_pool })
-}
-
-fn system_libvirt_runs() -> bool {
-    let answers =
-        |socket| UnixStream::connect(socket).err().is_none_or(|error| error.kind() == ErrorKind::PermissionDenied);
-    ["/run/libvirt/virtqemud-sock", "/run/libvirt/libvirt-sock"].into_iter().any(answers)
 }
 
 /// Outside the libvirt group, a background process would be refused, or asked for a password that it cannot give.
@@ -107,6 +102,7 @@ fn start(bed: &Bed, choices: &Choices) -> Result<()> {
     say!("starting the management plane in {}", bed.dir().display());
     let mut operator = bed.operator_command()?;
     if choices.system_libvirt {
+        system_libvirt::start()?;
         bed.up_without_libvirt()?;
         if needs_sudo() {
             say!("you are not in the libvirt group, so the operator runs through sudo");

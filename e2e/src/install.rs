@@ -7,6 +7,8 @@ use anyhow::{Context, Result, bail};
 use crate::cmd::{self, Cmd};
 use crate::{cache, debian, files, say};
 
+const OS_RELEASE: &str = "/etc/os-release";
+
 /// A distribution package. `probe` is a program or an absolute path that shows it is installed.
 #[derive(Clone, Copy)]
 pub struct Need {
@@ -39,17 +41,35 @@ pub fn packages(needs: &[Need]) -> Result<()> {
         names.dedup();
         names
     };
-    if cmd::which("apt-get").is_some() {
-        apt(&names(|need| need.apt))
-    } else if cmd::which("dnf").is_some() {
-        let names = names(|need| need.dnf);
-        say!("installing with dnf: {}", names.join(" "));
-        Cmd::root("dnf").args(["install", "-y"]).args(names).stream()
-    } else {
-        bail!(
-            "neither apt nor dnf is here: install what Debian calls {}, and run this again",
-            names(|n| n.apt).join(" ")
-        )
+    match Manager::of(&files::read(OS_RELEASE).unwrap_or_default()) {
+        Some(Manager::Apt) => apt(&names(|need| need.apt)),
+        Some(Manager::Dnf) => {
+            let names = names(|need| need.dnf);
+            say!("installing with dnf: {}", names.join(" "));
+            Cmd::root("dnf").args(["install", "-y"]).args(names).stream()
+        }
+        None => bail!(
+            "this system is like neither Debian nor Fedora: install what Debian calls {}, and run this again",
+            names(|need| need.apt).join(" ")
+        ),
+    }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Manager {
+    Apt,
+    Dnf,
+}
+
+impl Manager {
+    /// The distribution's own, from its os-release file. PATH does not tell: on Fedora we install apt, to build guests.
+    pub fn of(os_release: &str) -> Option<Self> {
+        let ids = ["ID", "ID_LIKE"].into_iter().filter_map(|name| field(os_release, name));
+        ids.flat_map(str::split_whitespace).find_map(|id| match id {
+            "debian" | "ubuntu" => Some(Self::Apt),
+            "fedora" | "rhel" => Some(Self::Dnf),
+            _ => None,
+        })
     }
 }
 
@@ -92,8 +112,11 @@ fn qemu_backports() -> Option<String> {
 }
 
 /// A field of the host's os-release file.
-pub fn os_release(field: &str) -> Option<String> {
-    let text = files::read("/etc/os-release").ok()?;
-    let value = text.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix('='))?;
-    Some(value.trim_matches('"').to_owned())
+pub fn os_release(name: &str) -> Option<String> {
+    field(&files::read(OS_RELEASE).ok()?, name).map(str::to_owned)
+}
+
+fn field<'a>(os_release: &'a str, name: &str) -> Option<&'a str> {
+    let value = os_release.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix('='))?;
+    Some(value.trim_matches(['"', '\'']))
 }

@@ -34,6 +34,7 @@ pub mod ssh;
 pub mod stock;
 pub mod stock_host;
 pub mod stored;
+pub mod system_libvirt;
 pub mod test_tools;
 pub mod tools;
 pub mod wait;
