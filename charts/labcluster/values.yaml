@@ -9,8 +9,8 @@ imagePullSecrets: []
 # One replica leads; the others stand by.
 replicaCount: 1
 
-# Must be an account on the libvirt host. Where polkit guards libvirt, as on
-# Debian and Fedora, it must be one that is in the host's libvirt group.
+# Set this to the uid of a host account that is in the libvirt group: id -u
+# The default will do where a group guards the socket, as on Ubuntu. polkit, as on Debian and Fedora, refuses it.
 runAsUser: 65534
 
 libvirt:
@@ -18,7 +18,7 @@ libvirt:
   uri: qemu:///system
   # The node's directory with the sockets. Empty mounts nothing, for a remote URI.
   socketDir: /run/libvirt
-  # The socket's numeric group: stat -c %g /run/libvirt/libvirt-sock
+  # The numeric group that may open the socket: getent group libvirt | cut -d: -f3
   group: null
   # auto, kvm or emulation
   acceleration: auto

@@ -1,4 +1,4 @@
-# The chart with its default values: kubectl apply --server-side -k config/install
+# The chart with its default values. config/overlay sets those that depend on your host.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

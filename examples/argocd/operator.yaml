@@ -13,7 +13,11 @@ spec:
     helm:
       valuesObject:
         argocd: {namespace: argocd}
-        # Your host's: stat -c %g /run/libvirt/libvirt-sock
+        # `make kind-up` loads this image into kind. On another cluster, name the one that you pushed.
+        image: {repository: labcluster}
+        # Set this to the uid of a host account that is in the libvirt group: id -u
+        runAsUser: 1000
+        # Set this to your host's: getent group libvirt | cut -d: -f3
         libvirt: {group: 108}
   destination:
     server: https://kubernetes.default.svc

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use lab_e2e::cmd::Cmd;
 use lab_e2e::kubectl::{array, name, text};
-use lab_e2e::{chart, files, repo_root, tools};
+use lab_e2e::{chart, files, kind, repo_root, tools};
 use serde_json::{Value, json};
 
 /// Sets every value to something other than its default.
@@ -132,9 +132,23 @@ fn the_argocd_examples_point_at_what_is_here() -> Result<()> {
         let source = object.pointer(source).context("no source")?;
         let path = repo_root().join(source["path"].as_str().context("no path")?);
         assert!(!files::list(&path)?.is_empty(), "{example}");
-        if path == chart::dir() {
-            chart::render(source.pointer("/helm/valuesObject").context("no values")?)?;
-        }
+    }
+    Ok(())
+}
+
+/// polkit refuses the default uid, Ubuntu's socket needs a group, and no registry has the default image.
+#[test]
+fn the_argocd_example_and_the_overlay_set_the_uid_and_group_and_name_kinds_image() -> Result<()> {
+    let application: Value = serde_yaml::from_str(&files::read(repo_root().join("examples/argocd/operator.yaml"))?)?;
+    assert_eq!(repo_root().join(text(&application, "/spec/source/path")), chart::dir());
+    let overlay = Cmd::new(tools::kubectl()?).arg("kustomize").arg(repo_root().join("config/overlay"));
+    for objects in [rendered(&application["spec"]["source"]["helm"]["valuesObject"])?, chart::objects(&overlay.run()?)?]
+    {
+        let pod = objects.iter().find_map(|object| object.pointer("/spec/template/spec")).context("no pod")?;
+        assert_eq!(text(pod, "/containers/0/image"), format!("{}:{}", kind::IMAGE, kind::VERSION_TAG));
+        assert!(pod["securityContext"]["runAsUser"].as_u64().is_some_and(|uid| uid != 65534), "{pod}");
+        assert_eq!(array(pod, "/securityContext/supplementalGroups").len(), 1, "{pod}");
+        assert_eq!(pod["securityContext"]["runAsNonRoot"], true);
     }
     Ok(())
 }

@@ -21,9 +21,11 @@ fn the_api_server_accepts_every_way_to_install() -> Result<()> {
     helm_upgrades_crds_and_leaves_labs(&bed)?;
     the_pod_is_restricted_but_for_the_socket(&bed)?;
 
-    let apply = kubectl.cmd().args(["apply", "--server-side", "--force-conflicts", "--validate=strict", "-k"]);
-    apply.arg(repo_root().join("config/install")).run()?;
-    kubectl.cmd().args(["diff", "--server-side", "-k"]).arg(repo_root().join("config/install")).run()?;
+    for folder in ["config/install", "config/overlay"].map(|folder| repo_root().join(folder)) {
+        let apply = kubectl.cmd().args(["apply", "--server-side", "--force-conflicts", "--validate=strict", "-k"]);
+        apply.arg(&folder).run()?;
+        kubectl.cmd().args(["diff", "--server-side", "-k"]).arg(&folder).run()?;
+    }
     kubectl.cmd().args(["delete", "-f"]).arg(repo_root().join("config/install/operator.yaml")).run()?;
     kubectl.run(&["get", "labcluster/dev"])?;
 
@@ -41,7 +43,9 @@ fn helm_upgrades_crds_and_leaves_labs(bed: &Bed) -> Result<()> {
     files::write(&crd, files::read(&crd)?.replace("\n    - lab\n", "\n    - older\n"))?;
     let categories = || kubectl.run(&["get", "crd/labclusters.labcluster.dev", "-o=jsonpath={.spec.names.categories}"]);
     let notes = helm_install(bed, &older, &json!({}))?;
-    assert!(notes.contains("get labclusters -w"), "{notes}");
+    for advice in ["get labclusters -w", "--set runAsUser=", "--set libvirt.group=", "kubectl lab doctor"] {
+        assert!(notes.contains(advice), "{notes}");
+    }
     assert_eq!(categories()?, r#"["older"]"#);
 
     let example = kubectl.cmd().args(["apply", "-f"]).arg(repo_root().join("examples/argocd/lab"));
@@ -52,7 +56,8 @@ fn helm_upgrades_crds_and_leaves_labs(bed: &Bed) -> Result<()> {
     let mut everything = crate::chart::everything();
     everything["metrics"]["serviceMonitor"]["enabled"] = false.into();
     for values in [everything, json!({"libvirt": {"socketDir": "", "uri": "qemu+tls://hypervisor.example/system"}})] {
-        helm_install(bed, &package, &values)?;
+        let notes = helm_install(bed, &package, &values)?;
+        assert!(!notes.contains("--set"), "{notes}");
         let strict = kubectl.cmd().args(["apply", "--dry-run=server", "--server-side", "--force-conflicts", "-f", "-"]);
         strict.arg("--validate=strict").stdin(chart::render(&values)?).run()?;
     }

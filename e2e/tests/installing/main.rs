@@ -1,8 +1,11 @@
 //! The chart, the kustomize install and the operator as they run it, without guests.
 
 mod chart;
+mod flux;
 mod gitops;
+mod host;
 mod lifecycle;
+mod polkit;
 mod running;
 
 use std::time::Duration;
