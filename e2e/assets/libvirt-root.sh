@@ -3,7 +3,7 @@
 # Makes ROOT fit for chroot: read-only, and with the sandbox's devices, sockets and libvirt folders at the same paths.
 set -eu
 root=$1
-if [ -e /run/libvirt-root-done ]; then exit 0; fi
+if [ -e "$root/tmp/mounts-done" ]; then exit 0; fi
 
 mount --bind -o ro "$root" "$root"
 mount -t tmpfs tmpfs "$root/tmp"
@@ -22,4 +22,4 @@ done
 
 # The sandbox has its own copy of the device, and ROOT numbers its groups differently.
 if [ -e /dev/kvm ]; then chroot "$root" chgrp kvm /dev/kvm; fi
-touch /run/libvirt-root-done
+touch "$root/tmp/mounts-done"
