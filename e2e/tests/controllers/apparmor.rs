@@ -1,6 +1,7 @@
 //! The files that AppArmor would let a VM open, by libvirt's own helper, which needs no AppArmor to say so.
 
 use anyhow::Result;
+use lab_e2e::cmd::Cmd;
 use serde_json::json;
 
 use crate::support::{Lab, idle_vm, object, status};
@@ -13,8 +14,11 @@ const HIBERNATED: &[&str] = &["managedsave-dumpxml"];
 fn denied(lab: &Lab, domain: &str, dump: &[&str]) -> Result<Vec<String>> {
     let (libvirt, xml) = (lab.shared.bed.libvirt(), lab.virsh(&[dump, &[domain]].concat())?);
     let name = format!("libvirt-{}", lab.virsh(&["domuuid", domain])?);
-    let helper = libvirt.sandbox().command("/usr/lib/libvirt/virt-aa-helper");
-    let profile = helper.args(["--dryrun", "--create", "--uuid", &name]).stdin(xml).run()?;
+    // Debian's, because a host with SELinux has none. It sees no disk there, so only what the XML declares counts.
+    let helper = Cmd::root("chroot").arg(lab_e2e::image::libvirt::root()?).arg("/usr/lib/libvirt/virt-aa-helper");
+    let output = helper.args(["--dryrun", "--create", "--uuid", &name]).stdin(xml).output()?;
+    let profile = String::from_utf8(output.stderr)?;
+    assert!(output.status.success(), "{profile}");
     let mut layers = Vec::new();
     for top in lab.virsh(&["domblklist", domain])?.split_whitespace().filter(|word| word.ends_with(".qcow2")) {
         let info =

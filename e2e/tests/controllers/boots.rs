@@ -58,7 +58,7 @@ fn a_hung_guest_is_reset_three_times_and_a_slow_one_never() -> Result<()> {
         vm("spinning", "spins", json!({})),
         vm("slow", "crawls", json!({})),
         vm("unawaited", "halts", json!({"cloudInit": {"wait": false}})),
-        vm("windows", "halts", json!({"os": "Windows"})),
+        vm("windows", "halts", json!({"os": "windows"})),
         vm("manual", "halts", json!({"recovery": "Manual"})),
     ])?;
     // No boot sector can answer, so this one is given the record of a guest that has.
