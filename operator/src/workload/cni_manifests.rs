@@ -81,7 +81,7 @@ pub(super) fn edit_net_conf(
     Ok(())
 }
 
-/// Gives Flannel the lab's pod range, and has it write its rules as kube-proxy does.
+/// Gives Flannel the lab's pod range and each node's address, and has it write its rules as kube-proxy does.
 pub fn set_flannel_network(objects: &mut [Value], pod_cidr: &str, nftables: bool) -> Result<(), String> {
     edit_net_conf(objects, |config| {
         config.extend([("Network".into(), pod_cidr.into()), ("EnableNFTables".into(), nftables.into())]);
@@ -91,9 +91,28 @@ pub fn set_flannel_network(objects: &mut [Value], pod_cidr: &str, nftables: bool
     for agents in objects.iter_mut().filter(|object| object["kind"] == "DaemonSet") {
         if let Some(pod) = agents.pointer_mut("/spec/template/spec").and_then(Value::as_object_mut) {
             pod.insert("tolerations".into(), json!([{"operator": "Exists"}]));
+            let containers = pod.get_mut("containers").and_then(Value::as_array_mut).into_iter().flatten();
+            containers.filter(|container| container["name"] == "kube-flannel").for_each(use_node_address);
         }
     }
     Ok(())
+}
+
+/// Flannel otherwise takes the default route's interface. An isolated network has none, and on a node that was added to a
+/// fork it is the way out. A manifest that chooses an interface keeps its choice.
+fn use_node_address(container: &mut Value) {
+    let list = |field: &str| container[field].as_array().cloned().unwrap_or_default();
+    let (mut args, mut env) = (list("args"), list("env"));
+    let is_choice = |word: &Value| {
+        word.as_str()
+            .is_some_and(|word| word.trim_start_matches('-').starts_with("iface") || word.starts_with("FLANNELD_IFACE"))
+    };
+    if list("command").iter().chain(&args).chain(env.iter().map(|variable| &variable["name"])).any(is_choice) {
+        return;
+    }
+    args.push("--iface=$(LAB_NODE_IP)".into());
+    env.push(json!({"name": "LAB_NODE_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.hostIP"}}}));
+    (container["args"], container["env"]) = (args.into(), env.into());
 }
 
 /// The images that the pods of these objects run, sorted, each once.
@@ -153,6 +172,26 @@ mod tests {
         let after: Value = serde_json::from_str(objects[1]["data"]["net-conf.json"].as_str().unwrap()).unwrap();
         assert_eq!(after, json!({"Network": "10.32.0.0/12", "EnableNFTables": true, "Backend": {"Type": "host-gw"}}));
         assert_eq!(objects[0], json!({"kind": "ConfigMap"}));
+    }
+
+    #[test]
+    fn flannel_gets_the_nodes_address_unless_its_manifest_chooses_an_interface() {
+        let edited = |container: &Value| {
+            let agents = json!({"kind": "DaemonSet", "spec": {"template": {"spec": {"containers": [container]}}}});
+            let mut objects = [agents, flannel_config("{}".into())];
+            set_flannel_network(&mut objects, "10.32.0.0/12", false).unwrap();
+            objects[0]["spec"]["template"]["spec"]["containers"][0].clone()
+        };
+        let plain = json!({"name": "kube-flannel", "args": ["--ip-masq"]});
+        assert_eq!(edited(&plain)["args"], json!(["--ip-masq", "--iface=$(LAB_NODE_IP)"]));
+        for container in [
+            json!({"name": "kube-flannel", "args": ["--iface=eth1"]}),
+            json!({"name": "kube-flannel", "command": ["/opt/bin/flanneld", "-iface-regex=^eth"]}),
+            json!({"name": "kube-flannel", "env": [{"name": "FLANNELD_IFACE", "value": "eth1"}]}),
+            json!({"name": "sidecar"}),
+        ] {
+            assert_eq!(edited(&container), container);
+        }
     }
 
     #[test]

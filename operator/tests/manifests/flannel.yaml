@@ -12,4 +12,4 @@ spec:
   selector: {matchLabels: {app: agent}}
   template:
     metadata: {labels: {app: agent}}
-    spec: {containers: [{name: agent, image: registry.test/agent:1}]}
+    spec: {containers: [{name: kube-flannel, image: registry.test/agent:1, args: [--ip-masq]}]}

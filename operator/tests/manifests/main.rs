@@ -69,14 +69,18 @@ impl Lab {
         self.apply(&Mutex::default(), &[cni::calico_installation(PODS, false)], "").await.unwrap();
     }
 
-    async fn flannel_gets_the_pod_range(&self) {
+    async fn flannel_gets_the_pod_range_and_the_nodes_address(&self) {
         let mut flannel =
             objects(&format!("flannel-{}", cni::FLANNEL_VERSION), cni::FLANNEL, include_str!("flannel.yaml"));
         cni::set_flannel_network(&mut flannel, PODS, false).unwrap();
         self.apply(&Mutex::default(), &flannel, "").await.unwrap();
         let get = |kind, name| self.kubectl.json(&["get", kind, name, "--namespace", cni::FLANNEL_NAMESPACE]).unwrap();
         assert!(get("configmap", "kube-flannel-cfg")["data"]["net-conf.json"].as_str().unwrap().contains(PODS));
-        assert_eq!(get("daemonset", cni::FLANNEL_DAEMON_SET)["kind"], "DaemonSet");
+        let agent = &get("daemonset", cni::FLANNEL_DAEMON_SET)["spec"]["template"]["spec"]["containers"][0];
+        let (args, address) = (agent["args"].as_array().unwrap(), agent["env"].as_array().unwrap().last().unwrap());
+        assert_eq!(args[0], "--ip-masq");
+        assert_eq!(args[args.len() - 1], format!("--iface=$({})", address["name"].as_str().unwrap()));
+        assert_eq!(address["valueFrom"]["fieldRef"]["fieldPath"], "status.hostIP");
     }
 
     async fn a_refused_object_stalls_and_a_secret_is_not_quoted(&self) {
@@ -112,6 +116,6 @@ async fn manifests_install_on_a_real_api_server() {
     let lab = Lab { client: Client::try_from(config.unwrap()).unwrap(), kubectl: plane.kubectl().unwrap() };
 
     lab.calico_waits_for_its_late_crds().await;
-    lab.flannel_gets_the_pod_range().await;
+    lab.flannel_gets_the_pod_range_and_the_nodes_address().await;
     lab.a_refused_object_stalls_and_a_secret_is_not_quoted().await;
 }

@@ -101,6 +101,22 @@ proptest! {
 }
 
 #[test]
+fn a_node_with_no_way_out_has_a_route_to_the_service_range() {
+    let (wanted, mut chosen) = (wanted(json!({})), chosen("192.168.100.0/24"));
+    let to_services = json!([{"to": wanted.service_cidr, "via": "192.168.100.1"}]);
+    for (gateway, routes) in [(chosen.lan.gateway, json!([])), (None, to_services)] {
+        chosen.lan.gateway = gateway;
+        let roster = plan(&wanted, &chosen, &Roster::default()).unwrap();
+        let (member, make) =
+            (&roster.members[0], Make { version: chosen.version, base: "base".into(), size: String::new() });
+        let blueprint =
+            Blueprint { wanted: &wanted, chosen: &chosen, roster: &roster, peers: Vec::new(), login_key: "key" };
+        let spec = blueprint.new_node(member, &make, wanted.pool(&member.pool).unwrap());
+        assert_eq!(json!(spec.machine.interfaces[0].addressing.routes), routes);
+    }
+}
+
+#[test]
 fn an_empty_spec_is_one_control_plane_and_two_workers() {
     let (wanted, chosen) = (wanted(json!({})), chosen("192.168.100.0/24"));
     let roster = plan(&wanted, &chosen, &Roster::default()).unwrap();
