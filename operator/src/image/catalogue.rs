@@ -33,12 +33,14 @@ pub fn built_in() -> BTreeMap<String, Entry> {
         let directory = "https://cloud.debian.org/images/cloud/trixie/latest";
         published(directory, &format!("debian-13-generic-{arch}.qcow2"), "SHA512SUMS")
     };
+    // `download` redirects to any mirror, so the checksum that vouches for it comes from Fedora's own server.
     let fedora = |arch: &str| {
-        published(
-            &format!("https://download.fedoraproject.org/pub/fedora/linux/releases/45/Cloud/{arch}/images"),
-            &format!("Fedora-Cloud-Base-Generic-45-1.4.{arch}.qcow2"),
-            &format!("Fedora-Cloud-45-1.4-{arch}-CHECKSUM"),
-        )
+        let directory = format!("fedoraproject.org/pub/fedora/linux/releases/45/Cloud/{arch}/images");
+        Download {
+            url: format!("https://download.{directory}/Fedora-Cloud-Base-Generic-45-1.4.{arch}.qcow2"),
+            sha256: None,
+            checksums: Some(format!("https://dl.{directory}/Fedora-Cloud-45-1.4-{arch}-CHECKSUM")),
+        }
     };
     let entry = |amd64, arm64| Entry { amd64: Some(amd64), arm64: Some(arm64), kubernetes_version: None };
     BTreeMap::from([
@@ -102,7 +104,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_built_in_image_has_both_architectures_and_a_checksum_file_beside_it() {
+    fn every_built_in_image_has_both_architectures_and_a_checksum_file_from_its_publisher() {
         let catalogue = built_in();
         assert_eq!(catalogue.keys().collect::<Vec<_>>(), ["debian-13", "fedora-45", "ubuntu-24.04"]);
         for entry in catalogue.into_values() {
@@ -111,7 +113,8 @@ mod tests {
                 let (directory, file) = url.rsplit_once('/').unwrap();
                 assert!(directory.starts_with("https://"), "{url}");
                 assert!(names.iter().any(|name| file.contains(name)), "{url}");
-                assert_eq!(checksums.unwrap().rsplit_once('/').unwrap().0, directory);
+                let at_publisher = directory.replace("//download.fedoraproject.org/", "//dl.fedoraproject.org/");
+                assert_eq!(checksums.unwrap().rsplit_once('/').unwrap().0, at_publisher);
             }
         }
     }
