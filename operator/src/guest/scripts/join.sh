@@ -104,7 +104,11 @@ wait_for_vote
 # The kubelet restarts a pod whose manifest is written anew, so a further attempt must leave them alone.
 install --compare -m 600 -t "$manifests" "$held"/kube-apiserver.yaml
 wait_for_api_server
-join --skip-phases "$earlier,etcd-join,wait-control-plane"
+# Up to 1.32 the second of these adds the member, and fails on one that has its vote. kubeadm refuses to skip a phase
+# that it no longer has.
+etcd='etcd-join'
+if [[ $(kubeadm version -o short) == v1.3[1-4].* ]]; then etcd+=,control-plane-join/etcd; fi
+join --skip-phases "$earlier,$etcd,wait-control-plane"
 install --compare -m 600 -t "$manifests" "$held"/kube-{controller-manager,scheduler}.yaml
 share_admin_config
 finish
