@@ -21,6 +21,6 @@ done
 sshd=(/usr/sbin/sshd -i -f /var/lib/labcluster/channel/sshd_config)
 # SELinux would otherwise move sshd to a domain that may use neither the port nor these keys.
 if [[ -e /sys/fs/selinux/enforce ]]; then sshd=(runcon "$(id -Z)" "${sshd[@]}"); fi
-[[ -d /run/sshd ]] || mkdir -m 755 /run/sshd
+[[ -d /run/sshd ]] || install -d -m 755 /run/sshd
 echo "labcluster-started $nonce"
 exec "${sshd[@]}"

@@ -8,6 +8,8 @@ if ! id lab &>/dev/null; then
     useradd --create-home --user-group --shell /bin/bash --password '*' lab
     install -D -m 440 /dev/stdin /etc/sudoers.d/labcluster <<<'lab ALL=(ALL) NOPASSWD:ALL'
 fi
+# systemd removes this when the guest's own sshd stops.
+[[ -d /run/sshd ]] || install -d -m 755 /run/sshd
 keys=/run/labcluster-login-$$
 trap 'rm -f "$keys"' EXIT
 (umask 022 && printf '%s\n' "$key" >"$keys")
