@@ -611,6 +611,11 @@ spec:
                         x-kubernetes-validations:
                         - message: must be an http:// or https:// URL with no spaces; percent-encode other characters
                           rule: self.matches('^https?://[!-~]+$')
+                      packagesKey:
+                        description: 'The public key that signs the Kubernetes packages, in ASCII armour. Default: the repository''s own, or a later minor version''s copy of it once it has expired.'
+                        maxLength: 65536
+                        pattern: ^\s*-----BEGIN PGP PUBLIC KEY BLOCK-----
+                        type: string
                       proxy:
                         description: An HTTP proxy for packages and images. The lab's own ranges and names bypass it.
                         properties:

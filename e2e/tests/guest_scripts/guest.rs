@@ -8,7 +8,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-const REAL: &str = "bash cat cp cut find grep ln mkdir mv rm sed sort tail touch tr truncate";
+const REAL: &str = "base64 bash cat cp cut find grep ln mkdir mv od rm sed sha1sum sort tail touch tr truncate";
 
 /// What the package managers' replies call to make a program appear.
 const PRELUDE: &str = r#"#!/bin/bash
@@ -29,7 +29,7 @@ const CTR: &str = r#"case $* in
 esac"#;
 
 const SYSTEMCTL: &str =
-    r#"if [[ $1 == enable ]]; then ln -s "/units/${!#}" /etc/systemd/system/multi-user.target.wants/; fi"#;
+    r#"if [[ $1 == enable ]]; then ln -sf "/units/${!#}" /etc/systemd/system/multi-user.target.wants/; fi"#;
 
 const DNF: &str = r#"case $* in
 *repoquery*) printf '%s\n' 1.34.10 1.34.2 1.34.3 1.34.3 ;;
@@ -94,7 +94,8 @@ impl Guest {
         guest.write("/etc/selinux/config", "SELINUX=enforcing\nSELINUXTYPE=targeted\n");
         guest.write("/etc/fstab", "UUID=1 / btrfs defaults 0 0\n/swapfile none swap defaults 0 0\n");
         guest.write("/proc/swaps", "Filename Type Size Used Priority\n/dev/zram0 partition 1 0 100\n");
-        guest.provide("dnf dnf5 getenforce setenforce firewalld NetworkManager update-ca-trust");
+        guest.provide("dnf dnf5 getenforce setenforce firewalld NetworkManager update-ca-trust rpm");
+        guest.reply("curl", r#"echo KEY >"${@: -2:1}""#);
         guest.reply("getenforce", "echo Enforcing");
         guest.reply("dnf", DNF);
         guest

@@ -22,7 +22,7 @@ https://10.0.0.12:*) exit 22 ;;
 */member/promote) touch /promoted ;;
 esac"#;
 
-fn control_plane() -> Guest {
+pub fn control_plane() -> Guest {
     let guest = Guest::bare();
     guest.provide("curl install kubeadm");
     guest.write("/var/lib/labcluster/steps/join/output", "");

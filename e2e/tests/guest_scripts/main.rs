@@ -1,7 +1,12 @@
 //! The real guest scripts, run against recorded commands. The replies imitate dnf, apt, ctr, kubeadm and etcd.
+//! `phases`, `services` and `signing_key` use the real programs.
 
 mod guest;
 mod join;
+mod phases;
+mod services;
+mod signing_key;
+mod system;
 
 use guest::Guest;
 
@@ -23,7 +28,7 @@ fn fedora_gets_its_packages_at_the_version_asked_for() {
     for line in [
         "baseurl=https://packages.test/core:/stable:/v1.34/rpm/",
         "gpgcheck=1",
-        "gpgkey=https://packages.test/core:/stable:/v1.34/rpm/repodata/repomd.xml.key",
+        "gpgkey=file:///etc/pki/rpm-gpg/RPM-GPG-KEY-kubernetes",
         "exclude=kubelet kubeadm kubectl cri-tools kubernetes-cni",
     ] {
         assert!(repository.lines().any(|found| found == line), "{repository}");
@@ -228,6 +233,64 @@ fn an_installation_that_was_cut_off_is_finished() {
 }
 
 #[test]
+fn automatic_upgrades_are_stopped_once_and_before_anything_is_installed() {
+    for (guest, units, manager) in [
+        (Guest::ubuntu(), "apt-daily.timer apt-daily-upgrade.timer unattended-upgrades.service", "apt"),
+        (Guest::fedora(), "dnf-makecache.timer dnf5-automatic.timer", "dnf"),
+    ] {
+        units.split(' ').for_each(|unit| guest.write(&format!("/usr/lib/systemd/system/{unit}"), ""));
+        let (run, stop) = (guest.complete("prepare"), format!("systemctl stop {units}"));
+        let first = |start: &str| run.calls.iter().position(|call| call.starts_with(start)).unwrap();
+        assert!(first(&stop) < first(manager), "{:#?}", run.calls);
+        assert_eq!(guest.complete("prepare").calls_to(&stop), [""; 0]);
+    }
+}
+
+#[test]
+fn containerd_1_stops_an_upgrade_to_kubernetes_1_38_before_anything_changes() {
+    // As Debian 13's and Debian 14's print it.
+    let [old, new] = ["containerd 1.7.24~ds1 1.7.24~ds1-6", "containerd/v2 2.1.4~ds2 2.1.4~ds2-8"];
+    for (containerd, version, is_refused) in [(old, "1.38.0", true), (old, "1.37.2", false), (new, "1.38.0", false)] {
+        let guest = Guest::ubuntu();
+        guest.provide("containerd");
+        guest.reply("containerd", &format!("echo containerd github.com/containerd/{containerd}"));
+        guest.reply("apt-cache", &format!("echo 'kubeadm | {version}-1.1 | https://packages.test Packages'"));
+        guest.input("version", version);
+        if is_refused {
+            let run = guest.run("fetch");
+            assert!(
+                run.cause("ContainerRuntimeTooOld").contains("has 1.7.24. Set kubernetesVersion"),
+                "{}",
+                run.output
+            );
+            assert_eq!(run.calls, ["containerd --version"]);
+            guest.run("prepare").cause("ContainerRuntimeTooOld");
+        } else {
+            guest.complete("fetch");
+            guest.complete("prepare");
+        }
+    }
+}
+
+#[test]
+fn the_boothook_sets_up_once_for_each_instance_id_on_the_seed() {
+    let guest = Guest::bare();
+    guest.provide("mount umount useradd");
+    guest.provide_real("install");
+    guest.reply("mount", r#"mkdir -p "${!#}" && cp -r /seed/. "${!#}""#);
+    guest.write("/seed/channel/labcluster-channel.service", "");
+    let record = "/var/lib/labcluster/steps/prepare/exit";
+    for (instance, is_new) in [("lab-baker", true), ("lab-baker", false), ("lab-node", true)] {
+        guest.write(record, "0");
+        guest.write("/seed/instance-id", instance);
+        guest.write("/seed/channel/host_key", instance);
+        assert_eq!(guest.complete("boothook").calls_to("umount").len(), 1);
+        assert_eq!(guest.read("/var/lib/labcluster/channel/host_key"), instance);
+        assert_eq!(guest.path(record).exists(), !is_new);
+    }
+}
+
+#[test]
 fn an_image_with_another_package_manager_is_refused() {
     let run = Guest::bare().run("prepare");
     run.cause("UnsupportedDistribution");
@@ -245,6 +308,7 @@ fn sealing_clears_identity_and_leaves_the_rest() {
         "/etc/netplan/50-cloud-init.yaml",
         "/var/lib/NetworkManager/internal-eth0.lease",
         "/var/lib/systemd/random-seed",
+        "/var/lib/systemd/timers/stamp-fstrim.timer",
         "/var/cache/libdnf5/fedora/repomd.xml",
         "/etc/containerd/proxy.env",
     ];

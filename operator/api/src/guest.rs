@@ -45,6 +45,11 @@ pub struct Mirrors {
     /// Replaces https://pkgs.k8s.io, and has its layout: `<URL>/core:/stable:/v1.34/deb/` and `/rpm/`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub packages: Option<Url>,
+    /// The public key that signs the Kubernetes packages, in ASCII armour. Default: the repository's own, or a later
+    /// minor version's copy of it once it has expired.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 65536), regex(pattern = r"^\s*-----BEGIN PGP PUBLIC KEY BLOCK-----"))]
+    pub packages_key: Option<String>,
     /// Replaces the distribution's own package mirror.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub distribution: Option<Url>,
@@ -102,6 +107,7 @@ impl Mirrors {
         }
         Self {
             packages: own.packages.or(defaults.packages),
+            packages_key: own.packages_key.or(defaults.packages_key),
             distribution: own.distribution.or(defaults.distribution),
             image_repository: own.image_repository.or(defaults.image_repository),
             registries,

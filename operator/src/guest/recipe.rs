@@ -16,7 +16,7 @@ macro_rules! scripts {
 /// A script with all that it needs to install packages and images.
 macro_rules! installing {
     ($name:literal) => {
-        scripts!($name, "lib.sh", "packages.sh", "system.sh", "apt.sh", "dnf.sh", "containerd.sh")
+        scripts!($name, "lib.sh", "packages.sh", "system.sh", "apt.sh", "dnf.sh", "containerd.sh", "signing-key.sh")
     };
 }
 
@@ -212,6 +212,7 @@ fn install_inputs(node: &NodeKubernetes, version: &Version, tuning: Tuning) -> R
         ("role", role.into()),
         ("emulated", if tuning.spares_emulator() { "yes" } else { "" }.into()),
         ("packages-url", mirrors.packages_url().into()),
+        ("packages.key", mirrors.packages_key.clone().unwrap_or_default()),
         ("kubeadm.yaml", kubeadm::image_configuration(version, mirrors, &node.kubeadm).to_string()),
         ("distribution-url", mirrors.distribution.as_ref().map(ToString::to_string).unwrap_or_default()),
         ("proxy.env", proxy_environment(mirrors)),

@@ -45,6 +45,8 @@ impl Seed<'_> {
             ("meta-data", meta_data.to_string()),
             ("user-data", user_data::render(self.user_data)),
             ("network-config", self.network_config.map_or_else(|| self.planned_network().to_string(), String::from)),
+            ("instance-id", self.instance_id.into()),
+            ("signing-key.sh", include_str!("scripts/signing-key.sh").into()),
             ("password", self.password.unwrap_or_default().into()),
             ("authorized_keys", self.authorized_keys.iter().map(|key| format!("{key}\n")).collect()),
             ("channel/host_key", self.channel.host.private().expose_secret().into()),

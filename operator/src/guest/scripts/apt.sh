@@ -6,6 +6,10 @@
 export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
 apt_options=(-q -o Acquire::http::Timeout=20 -o Acquire::https::Timeout=20 -o Acquire::Retries=0 -o Acquire::Languages=none)
 
+kubernetes_key=/etc/apt/keyrings/kubernetes.asc
+# The file that Kubernetes' upgrade instructions tell people to edit.
+kubernetes_list=/etc/apt/sources.list.d/kubernetes.list
+
 package_of() {
     if [[ $1 == nft ]]; then echo nftables; else echo "$1"; fi
 }
@@ -72,16 +76,35 @@ install_packages() {
     download_packages "the packages $*" apt_install "$@"
 }
 
+# download_file URL FILE. apt's own downloader is in every image, and uses the same proxy and CAs.
+download_file() {
+    rm -f /run/labcluster-download
+    /usr/lib/apt/apt-helper "${apt_options[@]}" download-file "$1" /run/labcluster-download && mv /run/labcluster-download "$2"
+}
+
+add_repository() {
+    put "$kubernetes_key" "$(<signing.key)"
+    put "$kubernetes_list" "deb [signed-by=$kubernetes_key] $repository/deb/ /"
+    rm -f "$kubernetes_list.labcluster.disabled"
+}
+
+# An expired key in a baked image would fail every `apt-get update`. The node needs nothing from that repository, so
+# it stays disabled if no newer key can be had.
+renew_baked_key() {
+    [[ -f $kubernetes_key ]] && key_has_expired "$kubernetes_key" || return 0
+    if fetch_key deb/Release.key && ! key_has_expired signing.key; then
+        add_repository
+    elif [[ -f $kubernetes_list ]]; then
+        mv "$kubernetes_list" "$kubernetes_list.labcluster.disabled"
+    fi
+}
+
 # install_kubernetes PROGRAMS [PACKAGE...]: those programs, which are one word, with those packages of the distribution.
 install_kubernetes() {
-    local key=/etc/apt/keyrings/kubernetes.asc offered release programs packages=("${@:2}")
+    local offered release programs packages=("${@:2}")
     read -ra programs <<<"$1"
-    # apt's own downloader is in every image, and uses the same proxy and CAs.
-    rm -f /run/labcluster-release.key
-    download_repository /usr/lib/apt/apt-helper "${apt_options[@]}" download-file "$repository/deb/Release.key" /run/labcluster-release.key
-    put "$key" "$(</run/labcluster-release.key)"
-    # The file that Kubernetes' upgrade instructions tell people to edit.
-    put /etc/apt/sources.list.d/kubernetes.list "deb [signed-by=$key] $repository/deb/ /"
+    download_repository fetch_key deb/Release.key
+    add_repository
     download_packages "the package lists" apt_update
 
     offered=$(apt-cache madison kubeadm cri-tools | tr -d ' ')

@@ -4,11 +4,11 @@
 set -euo pipefail
 
 state=/var/lib/labcluster
-[[ -f $state/instance && $(<"$state/instance") == "${INSTANCE_ID:-}" ]] && exit 0
-
-seed=$(mktemp -d /run/labcluster-seed.XXXXXX)
-mount -t vfat -o ro /dev/disk/by-label/CIDATA "$seed"
-trap 'umount "$seed" && rmdir "$seed"' EXIT
+seed=/run/labcluster-seed
+mount -t vfat -o ro,umask=077,X-mount.mkdir /dev/disk/by-label/CIDATA "$seed"
+trap 'umount "$seed"' EXIT
+instance=$(<"$seed/instance-id")
+[[ -f $state/instance && $(<"$state/instance") == "$instance" ]] && exit 0
 
 # A baked image carries the records of the VM that baked it.
 rm -rf "$state"
@@ -29,4 +29,12 @@ if [[ -s $seed/authorized_keys || -s $seed/password ]]; then
     install -D -m 440 /dev/stdin /etc/sudoers.d/labcluster <<<'lab ALL=(ALL) NOPASSWD:ALL'
     if [[ -s $seed/password ]]; then chpasswd <<<"lab:$(<"$seed/password")"; fi
 fi
-echo "${INSTANCE_ID:-}" >"$state/instance"
+
+# An expired key in a baked image would fail the `packages` of the user's cloud-config. prepare.sh renews it.
+key=/etc/apt/keyrings/kubernetes.asc list=/etc/apt/sources.list.d/kubernetes.list
+if [[ -f $key && -f $list ]]; then
+    # shellcheck source=signing-key.sh
+    source "$seed/signing-key.sh"
+    if key_has_expired "$key"; then mv "$list" "$list.labcluster.disabled"; fi
+fi
+echo "$instance" >"$state/instance"

@@ -17,6 +17,14 @@ link_cni_plugins() {
     [[ -x /opt/cni/bin/bridge && -x /opt/cni/bin/loopback ]]
 }
 
+# From 1.38 the kubelet insists on asking the runtime for its cgroup driver, which containerd 1.x cannot answer.
+require_supported_containerd() {
+    local minor=${version#1.} old=' v?(1\.[0-9]+\.[0-9]+)'
+    ((${minor%.*} >= 38)) && [[ $(containerd --version) =~ $old ]] || return 0
+    fail ContainerRuntimeTooOld "Kubernetes ${version%.*} needs containerd 2, and this node has ${BASH_REMATCH[1]}. \
+Set kubernetesVersion to 1.37 or earlier, use an image whose distribution has containerd 2, or upgrade it in the guest."
+}
+
 # configure_containerd KUBEADM_IMAGES
 configure_containerd() {
     local image pause=''

@@ -3,6 +3,8 @@
 set -euo pipefail
 source ./packages.sh
 
+require_supported_containerd
+disable_automatic_upgrades
 configure_proxy
 configure_package_manager
 install_kubernetes kubeadm

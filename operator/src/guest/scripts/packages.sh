@@ -8,6 +8,7 @@ export LC_ALL=C
 source ./lib.sh
 source ./system.sh
 source ./containerd.sh
+source ./signing-key.sh
 
 version=$(value version)
 role=$(value role)
@@ -45,10 +46,14 @@ diagnose() {
         advice+=" (ufw route allow in on <the lab's bridge>). Behind a proxy or without internet, set mirrors."
         ;;
     *'is not signed'* | *'signature verification failed'* | *'signatures were invalid'* | *no_pubkey* | *'gpg check failed'* | \
-        *'openpgp check'*'failed'*)
+        *'openpgp check'*'failed'* | *'certificate is not alive'*)
         cause=RepositoryNotTrusted tries=1
-        advice="the signature on $what is not accepted. The key of a Kubernetes release that has reached its end of"
-        advice+=" life expires: choose a newer one. A mirror must keep the original signatures."
+        advice="the signature on $what is not accepted."
+        if [[ -f signing.key ]] && key_has_expired signing.key; then
+            printf -v advice "%s The Kubernetes repository's key expired on %(%F)T, and no newer copy was found." "$advice" "$key_expiry"
+        fi
+        advice+=" Put a current key for the Kubernetes repository in mirrors.packagesKey. A mirror of the distribution"
+        advice+=" must keep the original signatures."
         ;;
     *'unable to locate package'* | *'no installation candidate'* | *'no match for argument'*)
         cause=PackageNotFound tries=1

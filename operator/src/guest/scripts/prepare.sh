@@ -4,6 +4,7 @@
 set -euo pipefail
 source ./packages.sh
 
+disable_automatic_upgrades
 disable_swap
 configure_kernel
 relax_security
@@ -25,11 +26,13 @@ if [[ -e $unfinished ]] || ! has kubeadm kubelet kubectl || [[ $(kubeadm version
     install_kubernetes "kubeadm kubelet kubectl" "${missing[@]}"
     rm "$unfinished"
 else
+    renew_baked_key
     link_cni_plugins || missing+=(containernetworking-plugins)
     ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
 fi
 link_cni_plugins || fail PackageNotFound "no package provided the CNI plugins. Install them in /opt/cni/bin of the image."
 
+require_supported_containerd
 list_images
 configure_containerd "$kubeadm_images"
 start_services

@@ -10,6 +10,8 @@ source ./lib.sh
 systemctl stop systemd-random-seed.service || true
 journalctl --relinquish-var || true
 rm -f /var/lib/systemd/random-seed /var/lib/systemd/credential.secret
+# With these, every new node would catch up on the daily and weekly jobs that fell due since the bake.
+rm -f /var/lib/systemd/timers/stamp-*
 
 # Empty, not absent: systemd then makes a new one without treating the boot as the first, which would apply presets.
 : >/etc/machine-id

@@ -5,6 +5,20 @@
 reload_due=/run/labcluster-reload-units
 restart_due=/run/labcluster-restart-containerd
 
+# They catch up after every boot and resume, take the package manager's lock, and restart containerd.
+disable_automatic_upgrades() {
+    local unit live=()
+    for unit in apt-daily{,-upgrade}.timer unattended-upgrades.service dnf{,5}-{makecache,automatic}.timer \
+        dnf-automatic-install.timer; do
+        if [[ -e /usr/lib/systemd/system/$unit && ! -L /etc/systemd/system/$unit ]]; then live+=("$unit"); fi
+    done
+    ((${#live[@]} > 0)) || return 0
+    # Stopping unattended-upgrades.service waits until an upgrade that is under way has ended cleanly.
+    systemctl stop "${live[@]}"
+    for unit in "${live[@]}"; do ln -sf /dev/null "/etc/systemd/system/$unit"; done
+    touch "$reload_due"
+}
+
 disable_swap() {
     local unit
     # swap.target pulls in fstab's entries, discovered partitions and zram-generator's device. The other two call swapon.
