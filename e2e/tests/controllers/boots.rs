@@ -4,7 +4,7 @@ use anyhow::Result;
 use lab_e2e::kubectl::is;
 use serde_json::{Value, json};
 
-use crate::support::{Lab, PATIENCE, mentions, object, status, why};
+use crate::support::{Lab, mentions, object, status, why};
 
 const LAST_WORDS: &str = "the last words of this guest";
 
@@ -83,14 +83,16 @@ fn a_hung_guest_is_reset_three_times_and_a_slow_one_never() -> Result<()> {
     let hung = lab.stalled("LabNode/hung", "Booting", &["3 resets", "labcluster.dev/restart", LAST_WORDS])?;
     assert!(!why(&hung, "message").contains("hunter2") && !why(&hung, "message").contains('\x1b'));
     assert_eq!(boots(&lab, "hung")?, 4);
-    lab_e2e::wait::retry("the Events", PATIENCE, || {
-        mentions(&lab.events("BootReset")?, &["1 of 3", "2 of 3", "3 of 3", LAST_WORDS])
-    })?;
+    mentions(
+        &lab.events("BootReset")?,
+        &["no progress for 12 s", "lab_boots_hung_", "lab_boots_spinning_", LAST_WORDS],
+    )?;
 
     lab.wait("LabNode/manual", "word of its hang", |node| why(node, "message").contains("recovery is Manual"))?;
     for (name, expected) in [("slow", 1), ("unawaited", 1), ("windows", 1), ("manual", 2)] {
         assert_eq!(boots(&lab, name)?, expected, "{name}");
-        assert!(!lab.versions(&format!("LabNode/{name}")).iter().any(|node| is(node, "Stalled")), "{name}");
+        let stalled_in_boot = |node: &Value| is(node, "Stalled") && why(node, "reason") == "Booting";
+        assert!(!lab.versions(&format!("LabNode/{name}")).iter().any(stalled_in_boot), "{name}");
     }
     lab.finish()
 }

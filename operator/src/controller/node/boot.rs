@@ -79,9 +79,8 @@ impl Vm<'_> {
                 let (owner, log_end) = (self.owner.clone(), self.log_end().await);
                 self.site.run(move |host| Ok(host.reset_domain(&owner, record)?)).await?;
                 let note = format!(
-                    "the guest's boot made no progress for {} s, so it is reset ({} of {MAX_RESETS}). {log_end}",
-                    limit.as_secs(),
-                    record.resets
+                    "the guest's boot made no progress for {} s, so it is reset, up to {MAX_RESETS} times. {log_end}",
+                    limit.as_secs()
                 );
                 self.pass.event(true, "BootReset", &note).await;
                 return Ok(Halt::following("Booting", WAITING));
