@@ -29,3 +29,31 @@ fn systemd_takes_every_line_of_the_channels_unit() {
     let verify = "cp labcluster-channel.service /etc/systemd/system; systemd-analyze verify labcluster-channel.service";
     assert_eq!(System::new().complete(verify), "");
 }
+
+#[test]
+fn network_manager_gives_up_a_forks_spare_interface_and_leaves_its_address() {
+    let system = System::new();
+    for (input, text) in [
+        ("mac", "52:54:00:00:00:02"),
+        ("address", "192.0.2.2/24"),
+        ("gateway", "192.0.2.1"),
+        ("former-gateways", "198.51.100.1\n"),
+        ("services", "10.96.0.0/12"),
+        ("first-interface", "lo"),
+    ] {
+        system.write(&format!("/step/{input}"), text);
+    }
+    // With a read-only /sys, NetworkManager does not wait for udev.
+    let boot = "mount -t sysfs -o ro sysfs /sys
+        ip link add spare address $(<mac) type veth peer name host
+        ip link set host up
+        mkdir /run/dbus && dbus-daemon --system && NetworkManager
+        state() { nmcli -g GENERAL.STATE device show $1 2>&1; }
+        await_dhcp() { until [[ $(state $1) == *'getting IP configuration'* ]]; do sleep 0.1; done; }";
+    let output =
+        system.complete(&format!("{boot}; await_dhcp spare; bash egress.sh; state spare; ip route get 203.0.113.1"));
+    assert!(output.contains("(unmanaged)") && output.contains("via 192.0.2.1 dev spare src 192.0.2.2"), "{output}");
+
+    let output = system.complete(&format!("{boot}; ip link set spare up; await_dhcp host; state spare"));
+    assert!(output.contains("(unmanaged)"), "at the next boot: {output}");
+}

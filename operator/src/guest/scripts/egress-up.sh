@@ -9,6 +9,14 @@ for file in /sys/class/net/*/address; do
 done
 link=${link##*/}
 
+# NetworkManager would try DHCP there, and flush the address when that fails. On a node that was added to the fork, the
+# seed has named the interface and given it a static address.
+if [[ -d /run/NetworkManager && $link != labout0 ]]; then
+    # The file is read at the next boot, which would otherwise wait for DHCP.
+    printf '[keyfile]\nunmanaged-devices+=interface-name:%s\n' "$link" >/etc/NetworkManager/conf.d/labcluster-egress.conf
+    nmcli device set "$link" managed no || true
+fi
+
 # Two halves beat the old default route, which stays for whoever finds the node's interface by it.
 # systemd-networkd removes routes that it did not make, except the kernel's.
 ip -batch - <<COMMANDS
