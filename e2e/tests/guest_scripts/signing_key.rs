@@ -88,6 +88,8 @@ fn dnf_gets_the_extended_key_in_place_of_the_one_that_rpm_has() {
     node.installs_only_with_a_current_copy_of_the_key(DNF, "late");
     node.offer("early", &[(35, "extended")]);
     node.complete(DNF);
+    // This rpm keeps the first copy in a file, but rpm 6 keeps the last.
+    node.0.complete("cmp /keys/extended /etc/pki/rpm-gpg/RPM-GPG-KEY-kubernetes");
     node.the_given_key_is_the_only_one(DNF, "rpm --erase --allmatches gpg-pubkey");
 }
 

@@ -83,7 +83,9 @@ download_file() {
 }
 
 add_repository() {
-    put "$kubernetes_key" "$(<signing.key)"
+    # Both copies, in this order. gpgv goes by the first, and Debian 13's sqv needs the one that was current when the
+    # repository was signed.
+    put "$kubernetes_key" "$(value signing.key && value expired.key)"
     put "$kubernetes_list" "deb [signed-by=$kubernetes_key] $repository/deb/ /"
     rm -f "$kubernetes_list.labcluster.disabled"
 }

@@ -55,9 +55,11 @@ key_fingerprint() {
     echo "${digest%% *}"
 }
 
-# fetch_key PATH: writes signing.key, from mirrors.packagesKey or from that path of the repository.
+# fetch_key PATH: writes signing.key, from mirrors.packagesKey or from that path of the repository. A copy that it
+# has replaced is left in expired.key.
 fetch_key() {
     local fingerprint minor printed own=${version#1.}
+    : >expired.key
     if [[ -f packages.key ]]; then
         cp packages.key signing.key
         return
@@ -73,10 +75,7 @@ fetch_key() {
             return 1
         fi
         if ! key_has_expired later.key && [[ $(key_fingerprint) == "$fingerprint" ]]; then
-            # Both, in this order. gpgv goes by the first copy, and Debian 13's sqv needs the copy that was current
-            # when the repository was signed.
-            printf '%s\n%s\n' "$(<later.key)" "$(<signing.key)" >later.keys
-            mv later.keys signing.key
+            mv signing.key expired.key && mv later.key signing.key
             return
         fi
     done
