@@ -206,7 +206,7 @@ spec:
                 - message: must be a name of lower-case letters, digits, '-' and '.', such as k8s.local
                   rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
               interfaces:
-                description: 'Network interfaces. In a pool they follow eth0, which is on the cluster''s network. Default for a plain VM: one, with DHCP on libvirt''s `default` network.'
+                description: 'Network interfaces. In a pool they follow eth0, which is on the cluster''s network. Default for a plain VM: one, with DHCP on libvirt''s `default` network, or on a NAT network of the namespace''s own if that does not run.'
                 items:
                   properties:
                     address:
