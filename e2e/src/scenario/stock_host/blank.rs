@@ -18,7 +18,7 @@ pub fn spec() -> Value {
 
 pub fn snapshots(bed: &Bed) -> Result<()> {
     let (management, vm, mut spec) = (bed.kubectl()?, Vm::at(bed, PLAIN)?, spec());
-    spec["extraDisks"] = json!([{"name": "data", "size": "16Mi"}]);
+    spec["extraDisks"] = json!([{"name": "data", "size": "64Mi"}]);
     vm.create(spec)?;
     vm.ready()?;
     vm.is_confined()?;
