@@ -4,10 +4,10 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::vm::{self, Vm};
-use super::{default_network_is_unchanged, upgrade};
+use super::{LIMIT, default_network_is_unchanged, upgrade};
 use crate::bed::Bed;
 use crate::stock_host::StockHost;
-use crate::{checks, say};
+use crate::{checks, say, wait};
 
 /// It has no `interfaces`, and stays until the reboot.
 pub const PLAIN: &str = "plain";
@@ -22,6 +22,7 @@ pub fn snapshots(bed: &Bed) -> Result<()> {
     vm.create(spec)?;
     vm.ready()?;
     vm.is_confined()?;
+    vm.runs_under_kvm()?;
     vm.shows("domiflist", &["vnet"])?;
     default_network_is_unchanged(bed)?;
     say!("ok: a VM with no interfaces runs confined, while the default network stays stopped");
@@ -77,6 +78,9 @@ fn resize(bed: &Bed, vm: &Vm) -> Result<()> {
 pub fn uefi(bed: &Bed) -> Result<()> {
     let (management, vm, mut spec) = (bed.kubectl()?, Vm::at(bed, "uefi")?, spec());
     (spec["firmware"], spec["memory"]) = (json!("UEFI"), json!("256Mi"));
+    // Not under KVM: with emulated AMD-V, a write to CR8 such as OVMF makes can abort the QEMU that runs the host.
+    bed.kill_operator()?;
+    bed.start_operator(&["--acceleration=emulation"])?;
     vm.create(spec)?;
     vm.ready()?;
     vm.shows("dumpxml", &["OVMF", "<nvram"])?;
@@ -102,7 +106,8 @@ pub fn uefi(bed: &Bed) -> Result<()> {
     let variables = StockHost::at(bed).as_root("ls /var/lib/libvirt/qemu/nvram").run()?;
     ensure!(variables.is_empty(), "its firmware's variables are left behind: {variables}");
     say!("ok: a UEFI VM is captured, hibernated, restored and deleted");
-    Ok(())
+    bed.kill_operator()?;
+    bed.start_operator(&[]).map(drop)
 }
 
 pub fn reboot(bed: &Bed) -> Result<()> {
@@ -115,7 +120,7 @@ pub fn reboot(bed: &Bed) -> Result<()> {
     bed.kill_operator()?;
     StockHost::at(bed).reboot()?;
     for (vm, before) in [&plain, &untouched].into_iter().zip(before) {
-        crate::wait::retry(&format!("{} to start", vm.name), super::LIMIT, || vm.shows("domstate", &["running"]))?;
+        wait::retry(&format!("{} to start", vm.name), LIMIT, || vm.shows("domstate", &["running"]))?;
         vm.has_booted_since(before)?;
         vm.is_confined()?;
     }

@@ -122,13 +122,19 @@ impl Vm {
         self.virsh("qemu-monitor-command", &["--hmp", command])
     }
 
-    /// The kernel says that its QEMU is no root process, has a KVM machine, and is under an enforced profile of its own.
+    /// The kernel says that its QEMU is no root process, and is under an enforced profile of its own.
     pub fn is_confined(&self) -> Result<()> {
-        let uuid = self.virsh("domuuid", &[])?;
-        let look = "stat -c user=%U . && cat attr/current && readlink fd/*";
-        let process = format!("cd /proc/$(cat /run/libvirt/qemu/{}.pid) && {look}", self.domain()?);
-        let facts = ["user=libvirt-qemu", &format!("libvirt-{uuid} (enforce)"), "kvm-vcpu"];
-        checks::mentions(&self.host.as_root(&process).run()?, &facts)
+        let profile = format!("libvirt-{} (enforce)", self.virsh("domuuid", &[])?);
+        checks::mentions(&self.of_process("stat -c user=%U . && cat attr/current")?, &["user=libvirt-qemu", &profile])
+    }
+
+    pub fn runs_under_kvm(&self) -> Result<()> {
+        checks::mentions(&self.of_process("ls -l fd")?, &["kvm-vcpu"])
+    }
+
+    /// Runs a command in its QEMU's folder under /proc.
+    fn of_process(&self, command: &str) -> Result<String> {
+        self.host.as_root(&format!("cd /proc/$(cat /run/libvirt/qemu/{}.pid) && {command}", self.domain()?)).run()
     }
 
     /// Waits until a blank VM has run its boot sector, which QEMU reads from the very bottom of the disk's chain.
