@@ -71,14 +71,9 @@ pub fn operator_is_quiet(bed: &Bed, period: Duration) -> Result<()> {
 /// After the last lab's deletion, libvirt holds our pool with one base image, and Kubernetes nothing of the lab.
 pub fn only_the_base_is_left(bed: &Bed) -> Result<()> {
     let libvirt = bed.libvirt();
-    let (domains, networks) = (libvirt.domains()?, libvirt.networks()?);
+    let (domains, networks, pools) = (libvirt.domains()?, libvirt.networks()?, libvirt.pools()?);
     ensure!(domains.is_empty() && networks.is_empty(), "left behind: domains {domains:?}, networks {networks:?}");
-    wait::retry("the VMs' logs to go", Duration::from_secs(30), || {
-        let logs = libvirt.sandbox().command("find").args(["/var/log/libvirt/qemu", "-name", "lab_*"]).run()?;
-        let pools = libvirt.pools()?;
-        ensure!(logs.is_empty() && pools == [POOL], "the pools are {pools:?}, and these logs are left: {logs}");
-        Ok(())
-    })?;
+    ensure!(pools == [POOL], "the pools are {pools:?}");
 
     wait::retry("the pool to refresh", Duration::from_secs(30), || libvirt.virsh().args(["pool-refresh", POOL]).run())?;
     let mut volumes = libvirt.volumes(POOL)?;

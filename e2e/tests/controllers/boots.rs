@@ -69,13 +69,7 @@ fn a_hung_guest_is_reset_three_times_and_a_slow_one_never() -> Result<()> {
     lab.virsh(&[&format!("destroy {manual}; start {manual}")])?;
 
     lab.until("the spinning guest's reset", || Ok(boots(&lab, "spinning")? > 1))?;
-    let spinning = domain(&lab, "spinning")?;
     lab.delete(&["LabNode/spinning"])?;
-    let logs = |domain: &str| {
-        let find = lab.shared.bed.libvirt().sandbox().command("find");
-        find.args(["/var/log/libvirt/qemu", "-name", &format!("{domain}*")]).run()
-    };
-    lab.until("its logs to go with it", || Ok(logs(&spinning)?.is_empty()))?;
 
     lab.until("two resets", || Ok(boots(&lab, "hung")? >= 3))?;
     // The count is not the operator's to forget.

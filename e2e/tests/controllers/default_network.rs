@@ -37,11 +37,15 @@ fn a_vm_without_interfaces_works_where_default_is_missing_or_stopped() -> Result
         || Ok::<_, anyhow::Error>([lab.virsh(&["net-info", "default"])?, lab.virsh(&["net-dumpxml", "default"])?]);
     let untouched = default()?;
     assert_eq!(network_of(&lab, "stopped")?, fallback);
-    // Whoever names that network means it.
+    // Whoever names that network, or an address on it, means it.
     let named = json!({"memory": "64Mi", "interfaces": [{"name": "eth0", "network": "default"}]});
-    lab.apply(&[object("LabNode/named", named)])?;
-    lab.stalled("LabNode/named", "NetworkNotFound", &["virsh net-start default"])?;
-    lab.delete(&["LabNode/named", "LabNode/missing"])?;
+    let config = format!("version: 2\nethernets: {{eth0: {{addresses: [{net}.50/24]}}}}");
+    let addressed = json!({"memory": "64Mi", "cloudInit": {"networkConfig": config}});
+    lab.apply(&[object("LabNode/named", named), object("LabNode/addressed", addressed)])?;
+    for id in ["LabNode/named", "LabNode/addressed"] {
+        lab.stalled(id, "NetworkNotFound", &["virsh net-start default"])?;
+    }
+    lab.delete(&["LabNode/named", "LabNode/addressed", "LabNode/missing"])?;
     assert_eq!(default()?, untouched);
 
     restart(&lab, "stopped", || lab.virsh(&["net-start", "default"]))?;
@@ -52,6 +56,7 @@ fn a_vm_without_interfaces_works_where_default_is_missing_or_stopped() -> Result
     // As after a reboot of a host that does not start it.
     restart(&lab, "running", || lab.virsh(&["net-destroy", "default"]))?;
     assert_eq!(network_of(&lab, "running")?, fallback);
+    mentions(&lab.events("NetworkChanged")?, &[&fallback])?;
     assert_eq!(default()?, untouched);
     lab.virsh(&["net-undefine", "default"])?;
     lab.finish()

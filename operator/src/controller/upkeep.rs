@@ -25,10 +25,7 @@ pub async fn follow_libvirt(context: Arc<Context>, host: String, hypervisor: Hyp
         let current = connection.as_ref().ok().copied();
         if last.replace(current) != Some(current) {
             match connection {
-                Ok(_) => {
-                    tracing::info!(host, "connected to libvirt");
-                    hypervisor.sweep_logs();
-                }
+                Ok(_) => tracing::info!(host, "connected to libvirt"),
                 Err(error) => tracing::warn!(host, "{error}"),
             }
             // Whatever is on a host has read its LabHost.

@@ -14,7 +14,11 @@ use crate::wake::{Key, Waker};
 
 #[derive(Clone)]
 pub enum Link {
-    Connecting { last_error: Option<String> },
+    Connecting {
+        last_error: Option<String>,
+        /// Whether the host has opened the channel, so that the silence is the guest's.
+        is_open: bool,
+    },
     Live(Arc<Session>),
 }
 
@@ -45,7 +49,7 @@ impl Sessions {
         {
             return lock(&entry.link).clone();
         }
-        let connecting = Link::Connecting { last_error: None };
+        let connecting = Link::Connecting { last_error: None, is_open: false };
         let (link, stop) = (Arc::new(Mutex::new(connecting.clone())), CancellationToken::new());
         let keeper = Keeper {
             hypervisor: hypervisor.clone(),
@@ -112,11 +116,13 @@ impl Keeper {
                 Ok(session) => {
                     self.announce(Link::Live(session.clone()));
                     session.ended().await;
-                    self.announce(Link::Connecting { last_error: None });
+                    self.announce(Link::Connecting { last_error: None, is_open: false });
                 }
                 Err(error) => {
                     tracing::debug!(domain = self.domain, error, "no channel yet");
-                    *lock(&self.link) = Link::Connecting { last_error: Some(error) };
+                    if let Link::Connecting { last_error, .. } = &mut *lock(&self.link) {
+                        *last_error = Some(error);
+                    }
                 }
             }
             tokio::time::sleep(Duration::from_secs(1)).await;
@@ -124,7 +130,11 @@ impl Keeper {
     }
 
     async fn connect(&self) -> Result<Arc<Session>, String> {
-        let stream = self.hypervisor.open_channel(&self.domain).await.map_err(|error| error.to_string())?;
+        let stream = self.hypervisor.open_channel(&self.domain).await;
+        if let Link::Connecting { is_open, .. } = &mut *lock(&self.link) {
+            *is_open = stream.is_ok();
+        }
+        let stream = stream.map_err(|error| error.to_string())?;
         Session::connect(stream, &self.keys, self.stop.clone()).await.map(Arc::new).map_err(|error| error.to_string())
     }
 

@@ -49,7 +49,6 @@ impl Host {
         const ACTION: &str = "declare the layers of the VM's disks";
         let Some((domain, _)) = self.owned_domain(owner)? else { return Ok(()) };
         self.start_pool()?;
-        // First, because only the definition tells a later pass that this is still to do.
         if domain.has_managed_save(0).to(ACTION)?
             // libvirt itself decides what becomes of memory that it cannot read.
             && let Ok(saved) = ffi::managed_save_xml(&domain)

@@ -29,8 +29,6 @@ pub struct DomainInfo {
     /// Whether it is off with its memory saved, and goes on from there at its next start.
     pub hibernated: bool,
     pub emulated: bool,
-    /// Changes with each start.
-    pub run: Option<u32>,
     /// Of the boot that is running.
     pub boot: Option<BootRecord>,
     /// Whether its definition names some of a disk's layers but not all, so that AppArmor would deny its next start.
@@ -205,7 +203,6 @@ impl Host {
             power,
             hibernated: power == Power::Off && domain.has_managed_save(0).to("look for saved memory")?,
             emulated: described.kind != "kvm",
-            run: domain.get_id(),
             boot: live.as_ref().and_then(|live| live.metadata.boot),
             has_partial_chain: described.devices.disk.iter().any(Device::has_partial_chain),
             nics: described.nics(),
@@ -254,10 +251,7 @@ impl Host {
 
     /// Puts a defined VM's first interface on this libvirt network, from its next start.
     pub fn move_to_network(&self, owner: &Owner, network: &str) -> Result<()> {
-        let Some((domain, described)) = self.owned_domain(owner)? else { return Ok(()) };
-        if described.nics().first().is_none_or(|nic| nic.wire == Wire::Network(network.into())) {
-            return Ok(());
-        }
+        let Some((domain, _)) = self.owned_domain(owner)? else { return Ok(()) };
         let definition = domain.get_xml_desc(sys::VIR_DOMAIN_XML_INACTIVE).to("describe a domain")?;
         let interface = xml::edit::first_interface_on(&definition, network)?;
         domain
@@ -368,6 +362,7 @@ impl Host {
         self.release(owner, true, |volume| stem_of(volume) == root)?;
         more_stems.iter().try_for_each(|stem| self.remove_extra_disk(owner, true, stem))?;
         self.delete_volume(&owner.seed_volume())?;
+        self.remove_log_reader(owner)?;
         let everything = sys::VIR_DOMAIN_UNDEFINE_MANAGED_SAVE
             | sys::VIR_DOMAIN_UNDEFINE_SNAPSHOTS_METADATA
             | sys::VIR_DOMAIN_UNDEFINE_CHECKPOINTS_METADATA

@@ -221,6 +221,16 @@ pub fn define_managed_save_xml(domain: &Domain, xml: &CStr) -> Result<(), Error>
     checked(unsafe { sys::virDomainManagedSaveDefineXML(domain.as_ptr(), xml.as_ptr(), 0) }).map(drop)
 }
 
+/// Only for a raw disk.
+pub fn read_disk(domain: &Domain, device: &CStr, offset: u64, length: usize) -> Result<Vec<u8>, Error> {
+    let mut data = vec![0; length];
+    // SAFETY: libvirt writes `length` bytes, or fails.
+    let code = unsafe {
+        sys::virDomainBlockPeek(domain.as_ptr(), device.as_ptr(), offset, length, data.as_mut_ptr().cast(), 0)
+    };
+    checked(code).map(|_| data)
+}
+
 pub fn send_all(stream: &Stream, mut data: &[u8]) -> Result<(), Error> {
     while !data.is_empty() {
         data = &data[stream.send(data)?.min(data.len())..];

@@ -42,7 +42,7 @@ impl Host {
                 Owner { manager: manager.into(), namespace: namespace.into(), name: name.into(), id: String::new() };
             let stem = stem_of(&volume);
             if let Some(id) = volume.strip_prefix(&owner.name_prefix()).and_then(|rest| rest.strip_suffix("-0.xml")) {
-                let definition = self.read_volume(&volume, 0, MAX_DEFINITION)?;
+                let definition = self.read_volume_start(&volume, MAX_DEFINITION)?;
                 // A capture that is under way, or was cut off, has not written it yet.
                 let Ok(captured) = xml::parse::<Described>(&String::from_utf8_lossy(&definition)) else { continue };
                 (owner.id, owner.manager) = (id.into(), captured.metadata.labcluster.unwrap_or_default().manager);

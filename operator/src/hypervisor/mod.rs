@@ -11,17 +11,16 @@ mod error;
 mod ffi;
 mod holdings;
 mod layers;
-mod logs;
 mod network;
 mod owner;
 mod power;
 mod save_file;
+mod serial_log;
 mod snapshot;
 mod storage;
 mod transport;
 pub mod xml;
 
-use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
@@ -65,10 +64,6 @@ struct Daemon {
     subnet_lock: Mutex<()>,
     /// Two deletions must not each leave a shared layer to the other.
     layer_lock: Mutex<()>,
-    /// The pool of logs is open for one user at a time.
-    log_lock: Mutex<()>,
-    log_sweep: tokio::sync::Mutex<()>,
-    is_log_sweep_due: AtomicBool,
 }
 
 #[derive(Default)]
@@ -167,19 +162,17 @@ pub struct Hypervisor {
 
 impl Hypervisor {
     pub fn new(transport: Transport, pool: Pool, acceleration: Acceleration, on_lifecycle: OnLifecycle) -> Self {
+        let (link, pool_lock, subnet_lock, layer_lock) = Default::default();
         Self {
             daemon: Arc::new(Daemon {
                 transport,
                 acceleration,
                 on_lifecycle,
-                link: Default::default(),
+                link,
                 places: Arc::new(Semaphore::new(WORK_AT_ONCE)),
-                pool_lock: Default::default(),
-                subnet_lock: Default::default(),
-                layer_lock: Default::default(),
-                log_lock: Default::default(),
-                log_sweep: Default::default(),
-                is_log_sweep_due: Default::default(),
+                pool_lock,
+                subnet_lock,
+                layer_lock,
             }),
             pool,
         }

@@ -174,7 +174,7 @@ impl Host {
     pub fn rebuild(&self, copy: &Copy, with_seed: bool) -> Result<()> {
         let Copy { shelf, owner, .. } = copy;
         let definition =
-            String::from_utf8_lossy(&self.read_volume(&shelf.definition(), 0, MAX_DEFINITION)?).into_owned();
+            String::from_utf8_lossy(&self.read_volume_start(&shelf.definition(), MAX_DEFINITION)?).into_owned();
         let described: Described = xml::parse(&definition)?;
         let uuid = match self.owned_domain(owner)? {
             Some((domain, _)) => {
@@ -223,7 +223,7 @@ impl Host {
         let disks = defined.devices.disk.iter().map(|disk| (disk.name().to_owned(), disk.path().to_owned())).collect();
         let wires: Vec<Wire> = defined.nics().into_iter().map(|nic| nic.wire).collect();
         let uuid = domain.get_uuid_string().to("read a domain's UUID")?;
-        let start = host.read_volume(&volume, 0, save_file::MAX_LENGTH)?;
+        let start = host.read_volume_start(&volume, save_file::MAX_LENGTH)?;
         let head =
             Head::parse(&start).ok_or_else(|| Error::call(ACTION, "its format is not known to this operator"))?;
         let xml = edit::with_identity(head.xml, &Identity { owner, uuid: &uuid, disks: &disks, wires: &wires })?;

@@ -224,15 +224,15 @@ impl Host {
         Ok((connection, volume, stream))
     }
 
-    pub fn read_volume(&self, name: &str, offset: u64, length: usize) -> Result<Vec<u8>> {
+    pub fn read_volume_start(&self, name: &str, length: usize) -> Result<Vec<u8>> {
         let (_connection, volume, stream) = self.stream_for(name)?;
         let read = || {
-            volume.download(&stream, offset, length as u64, 0)?;
-            let (mut data, mut buffer) = (Vec::new(), vec![0; length]);
+            volume.download(&stream, 0, length as u64, 0)?;
+            let (mut start, mut buffer) = (Vec::new(), vec![0; length]);
             loop {
                 match stream.recv(&mut buffer)? {
-                    0 => return stream.finish().map(|()| data),
-                    count => data.extend_from_slice(&buffer[..count]),
+                    0 => return stream.finish().map(|()| start),
+                    count => start.extend_from_slice(&buffer[..count]),
                 }
             }
         };

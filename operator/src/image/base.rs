@@ -84,10 +84,11 @@ pub fn open(host: &Host, namespace: &str, name: &str) -> Result<Option<Base>> {
         _ => {}
     }
     let Some(volume) = host.volume(name)? else { return Ok(None) };
-    let (format, virtual_size) = match header::inspect(&host.read_volume(name, 0, header::LENGTH)?).map_err(unusable)? {
-        Format::Qcow2 { virtual_size } => ("qcow2", virtual_size),
-        Format::Raw => ("raw", volume.capacity),
-    };
+    let (format, virtual_size) =
+        match header::inspect(&host.read_volume_start(name, header::LENGTH)?).map_err(unusable)? {
+            Format::Qcow2 { virtual_size } => ("qcow2", virtual_size),
+            Format::Raw => ("raw", volume.capacity),
+        };
     Ok(Some(Base { name: name.into(), backing: Backing { path: volume.path, format: format.into() }, virtual_size }))
 }
 

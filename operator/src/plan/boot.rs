@@ -32,8 +32,7 @@ pub enum Remedy {
     Wait,
 }
 
-/// What to do about a guest that does not answer, and has stopped making progress.
-pub fn remedy(record: Option<BootRecord>, recovery_is_manual: bool) -> Remedy {
+fn remedy(record: Option<BootRecord>, recovery_is_manual: bool) -> Remedy {
     match record {
         None | Some(BootRecord { answered: true, .. }) => Remedy::Wait,
         Some(BootRecord { first: false, .. }) if recovery_is_manual => Remedy::LeaveToOwner,
@@ -76,15 +75,20 @@ pub struct Progress {
     last_progress: Sample,
     previous: Sample,
     is_hung: bool,
+    has_hung: bool,
 }
 
 impl Progress {
     pub fn new(sample: Sample) -> Self {
-        Self { last_progress: sample, previous: sample, is_hung: false }
+        Self { last_progress: sample, previous: sample, is_hung: false, has_hung: false }
     }
 
     /// A guest hangs if it has used no disk, network or new memory for `limit`, and has been either idle or spinning.
     pub fn observe(&mut self, now: Sample, limit: Duration) {
+        if now.activity.cpu < self.previous.activity.cpu {
+            // The VM has been started anew.
+            *self = Self::new(now);
+        }
         let (before, previous) = (self.last_progress, std::mem::replace(&mut self.previous, now));
         let is_busy = now.was_busy_since(&previous);
         let has_progressed = now.activity.requests != before.activity.requests
@@ -93,17 +97,22 @@ impl Progress {
         let was_unwatched = now.at.saturating_sub(previous.at) > limit / 2;
         if has_progressed || was_unwatched {
             self.last_progress = now;
+            self.is_hung = false;
             return;
         }
         let is_idle = !is_busy && !now.was_busy_since(&before);
         // Measured in processor time, which a slow host gives out slowly.
         let is_spinning = now.activity.cpu.saturating_sub(before.activity.cpu) >= limit / 2;
-        self.is_hung |= now.at.saturating_sub(before.at) >= limit && (is_idle || is_spinning);
+        self.is_hung = now.at.saturating_sub(before.at) >= limit && (is_idle || is_spinning);
+        self.has_hung |= self.is_hung;
     }
 
-    /// It stays so, or a guest that writes a line to its log now and then would stall and recover by turns.
-    pub fn is_hung(&self) -> bool {
-        self.is_hung
+    /// What to do about the guest, if it has stopped making progress.
+    pub fn remedy(&self, record: Option<BootRecord>, recovery_is_manual: bool) -> Option<Remedy> {
+        let remedy = remedy(record, recovery_is_manual);
+        // A report stands, or a guest that writes a line to its log now and then would stall and recover by turns.
+        let is_due = if matches!(remedy, Remedy::Reset(_)) { self.is_hung } else { self.has_hung };
+        is_due.then_some(remedy)
     }
 }
 
@@ -120,7 +129,7 @@ mod tests {
             sample.at = Duration::from_secs(*second);
             step(*second, &mut sample.activity);
             progress.observe(sample, Config::default().boot_hang_limit());
-            progress.is_hung()
+            progress.is_hung
         })
     }
 
@@ -161,9 +170,27 @@ mod tests {
         let mut progress = Progress::new(at(0));
         let mut is_hung_at = |seconds| {
             progress.observe(at(seconds), Duration::from_secs(100));
-            progress.is_hung()
+            progress.is_hung
         };
         assert_eq!([600, 650, 690, 700].map(&mut is_hung_at), [false, false, false, true]);
+    }
+
+    #[test]
+    fn a_guest_that_has_hung_is_not_reset_once_it_works_again_or_was_started_anew() {
+        let (limit, record) = (Duration::from_secs(100), Some(BootRecord::default()));
+        let at = |seconds, requests, cpu| Sample {
+            at: Duration::from_secs(seconds),
+            activity: Activity { requests, cpu: Duration::from_secs(cpu), ..Default::default() },
+        };
+        let mut progress = Progress::new(at(0, 0, 5));
+        let mut observe = |sample| {
+            progress.observe(sample, limit);
+            (progress.remedy(record, false).is_some(), progress.remedy(record, true))
+        };
+        assert_eq!(observe(at(50, 0, 5)), (false, None));
+        assert_eq!(observe(at(100, 0, 5)), (true, Some(Remedy::LeaveToOwner)));
+        assert_eq!(observe(at(110, 1, 5)), (false, Some(Remedy::LeaveToOwner)));
+        assert_eq!(observe(at(120, 1, 1)), (false, None));
     }
 
     #[test]

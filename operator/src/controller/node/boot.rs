@@ -12,20 +12,17 @@ use crate::guest::redact::redact;
 use crate::halt::{Halt, Result};
 use crate::hypervisor::xml::domain::serial_log;
 use crate::lock;
-use crate::plan::boot::{self, MAX_RESETS, Progress, Remedy, Sample};
+use crate::plan::boot::{MAX_RESETS, Progress, Remedy, Sample};
 use crate::wake::Key;
 
 const WAITING: &str = "waiting for the guest to boot";
 const NEEDS: &str = "The image needs cloud-init, systemd and an SSH server, or else cloudInit.wait: false";
 /// Enough to hold a whole key, which must be seen to be removed.
-const LOG_BYTES_READ: usize = 16 * 1024;
+const LOG_BYTES_READ: u64 = 16 * 1024;
 /// What fits in a condition's message.
 const LOG_BYTES_SHOWN: usize = 500;
 
-#[derive(Clone)]
 struct Silence {
-    /// The domain's id, which changes when it is started anew.
-    run: Option<u32>,
     since: Instant,
     progress: Progress,
     /// Read once, or the status would change with each line of a kernel's complaints.
@@ -52,28 +49,36 @@ impl Vm<'_> {
         self.site.run(move |host| Ok(host.record_answer(&owner)?)).await
     }
 
-    /// Success is the wait or the stall to report.
-    pub(super) async fn await_answer(&self, last_error: Option<String>) -> Result<Halt> {
+    /// Success is the wait or the stall to report. `is_open` is whether the host has opened the guest's channel.
+    pub(super) async fn await_answer(&self, last_error: Option<String>, is_open: bool) -> Result<Halt> {
         let (silences, limit) = (&self.pass.context.silences, self.pass.context.config.boot_hang_limit());
         self.pass.again_within(limit / 10);
-        let owner = self.owner.clone();
-        let activity = self.site.run(move |host| Ok(host.activity(&owner)?)).await?;
-        let known = lock(&silences.0).remove(&self.pass.key).filter(|silence| silence.run == self.domain.run);
-        let since = known.as_ref().map_or_else(Instant::now, |silence| silence.since);
-        let sample = Sample { at: since.elapsed(), activity };
-        let new = || Silence { run: self.domain.run, since, progress: Progress::new(sample), log_end: None };
-        let mut silence = known.unwrap_or_else(new);
-        silence.progress.observe(sample, limit);
-
         let last_error = last_error.map(|error| format!("The last try ended with: {error}. ")).unwrap_or_default();
         let advice = format!("{last_error}{NEEDS}; the guest's console is in {} on the host", serial_log(&self.owner));
         let timeout = self.tuning().timeout(5);
+        if !is_open {
+            silences.forget(&self.pass.key);
+            return Ok(Halt::waiting("Booting", WAITING, timeout).advise(advice).brief());
+        }
+
+        let owner = self.owner.clone();
+        let activity = self.site.run(move |host| Ok(host.activity(&owner)?)).await?;
+        let known = lock(&silences.0).remove(&self.pass.key);
+        let since = known.as_ref().map_or_else(Instant::now, |silence| silence.since);
+        let sample = Sample { at: since.elapsed(), activity };
+        let mut silence = known.unwrap_or_else(|| Silence { since, progress: Progress::new(sample), log_end: None });
+        silence.progress.observe(sample, limit);
+
         // A guest that was resumed is not booting, whatever its record says.
         let record = self.domain.boot.filter(|_| !self.state.data.interrupted);
-        let is_manual = self.node.spec.recovery == Some(Recovery::Manual);
-        let halt = match silence.progress.is_hung().then(|| boot::remedy(record, is_manual)) {
+        let halt = match silence.progress.remedy(record, self.node.spec.recovery == Some(Recovery::Manual)) {
             None if since.elapsed() < timeout => Halt::following("Booting", WAITING).brief(),
-            None => Halt::following("Booting", format!("{WAITING}, which is slow but still working. {advice}")),
+            // A guest that boots in a loop, or runs without its channel, is never idle either.
+            None => Halt::waiting(
+                "Booting",
+                format!("{WAITING}, which is still active. {advice}"),
+                self.tuning().timeout(60),
+            ),
             Some(Remedy::Wait) => Halt::waiting("Booting", WAITING, timeout).advise(advice),
             Some(Remedy::Reset(record)) => {
                 let (owner, log_end) = (self.owner.clone(), self.log_end().await);

@@ -74,7 +74,7 @@ async fn connect(vm: &Vm<'_>) -> Result<Arc<Session>> {
     let domain = vm.owner.libvirt_name();
     match vm.pass.context.sessions.ensure(&vm.pass.key, &vm.site.hypervisor, &domain, &vm.state.data.guest.keys) {
         Link::Live(session) => vm.note_answer().await.map(|()| session),
-        Link::Connecting { last_error } => Err(vm.await_answer(last_error).await?),
+        Link::Connecting { last_error, is_open } => Err(vm.await_answer(last_error, is_open).await?),
     }
 }
 

@@ -75,7 +75,7 @@ pub async fn start(
         attached.push(match network {
             None if spec.interfaces.is_empty() => {
                 fallback_hold = Some(fallback::hold(pass, &site).await);
-                fallback::choose(pass, &site, &owner, &state.data.maker).await?
+                fallback::choose(pass, &site, &owner, &state.data.maker, spec).await?
             }
             network => attachment::attach(pass, &site, network.as_ref()).await?,
         });

@@ -111,7 +111,7 @@ async fn look_after(
     let (owner, looked_up) = (state.owner(pass), state.owner(pass));
     let domain = site.run(move |host| Ok(host.domain(&looked_up)?)).await?;
     // Not left to our next start of it: the host's autostart and virsh start it too.
-    if domain.as_ref().is_some_and(|domain| domain.has_partial_chain) {
+    if domain.as_ref().is_some_and(|domain| domain.has_partial_chain || domain.hibernated) {
         let owner = owner.clone();
         site.run(move |host| Ok(host.declare_chains(&owner)?)).await?;
     }
@@ -157,7 +157,6 @@ pub async fn discard(pass: &Pass, name: &str, spec: &Machine, status: &LabNodeSt
         };
         let removed = object.clone();
         site.run(move |host| machine::remove(host, &removed, ids, &stems)).await?;
-        site.hypervisor.sweep_logs();
         if spec.interfaces.is_empty() { fallback::release(pass, &site, &object, maker).await } else { Ok(()) }
     };
     match remove.await {

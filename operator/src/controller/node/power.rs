@@ -44,6 +44,7 @@ pub async fn when_off(
     status: &mut LabNodeStatus,
 ) -> Result<Halt> {
     pass.context.sessions.close(&pass.key);
+    pass.context.silences.forget(&pass.key);
     (status.boot_id, status.step, status.graphics, status.restart_due) = (None, None, None, None);
     let (wish, owner) = (node.spec.wanted_power(), state.owner(pass));
     let mut hibernated = domain.as_ref().is_some_and(|domain| domain.hibernated);

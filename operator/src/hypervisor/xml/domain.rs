@@ -1,5 +1,7 @@
 //! A VM's definition.
 
+use std::ffi::CStr;
+
 use lab_api::machine::{Firmware, Graphics, Os};
 
 use super::{Element as E, windows};
@@ -8,8 +10,6 @@ use crate::plan::links::Wire;
 
 /// The guest sees this under /dev/virtio-ports.
 pub const CHANNEL_PORT: &str = "dev.labcluster.channel";
-/// SELinux lets virtlogd write here, and not in a pool.
-pub const LOG_DIR: &str = "/var/log/libvirt/qemu";
 
 /// Linux picks slow paths by CPU model, and they are far slower when emulated: on an AMD model with several CPUs it reads
 /// the time from a device, and on most Intel ones it isolates page tables. This Atom gets neither.
@@ -28,8 +28,25 @@ impl Wire {
     }
 }
 
+/// SELinux lets virtlogd write here, and not in a pool.
 pub fn serial_log(owner: &Owner) -> String {
-    format!("{LOG_DIR}/{}-serial.log", owner.libvirt_name())
+    format!("/var/log/libvirt/qemu/{}-serial.log", owner.libvirt_name())
+}
+
+pub const LOG_DEVICE: &CStr = c"vda";
+
+/// A domain whose only disk is a VM's serial log.
+pub fn log_reader(owner: &Owner, uuid: &str) -> String {
+    let raw = E::new("driver").set("name", "qemu").set("type", "raw");
+    let log = drive("disk", raw, &serial_log(owner), &LOG_DEVICE.to_string_lossy(), "virtio").child(E::new("readonly"));
+    E::new("domain")
+        .set("type", "qemu")
+        .child(E::text("name", format!("{}-log", owner.libvirt_name())))
+        .child(E::text("uuid", uuid))
+        .child(E::text("memory", 1).set("unit", "MiB"))
+        .child(E::new("os").child(E::text("type", "hvm")))
+        .child(E::new("devices").child(log))
+        .to_string()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
