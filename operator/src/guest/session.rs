@@ -8,7 +8,9 @@ use russh::keys::{PrivateKeyWithHashAlg, PublicKey, PublicKeyOrCertificate};
 use russh::{ChannelMsg, ChannelStream};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::sync::Notify;
 use tokio::time::timeout;
+use tokio_util::io::InspectReader;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::stream::UntilEnded;
@@ -18,6 +20,10 @@ const ACCOUNT: &str = "labcluster";
 const MAX_OUTPUT: usize = 256 * 1024;
 /// More than an old connection can have had in flight.
 const MAX_STALE_BYTES: usize = 8 << 20;
+/// QEMU reads nothing until the guest does, and its socket holds about 70 writes. More would wait in libvirtd, and 11.3 spins
+/// for ever if the VM then goes away.
+const MAX_HELLOS: u32 = 40;
+const HELLO_PAUSE: Duration = Duration::from_millis(500);
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(90);
 pub const COMMAND_TIMEOUT: Duration = Duration::from_secs(90);
 
@@ -70,13 +76,13 @@ pub struct Session {
 }
 
 impl Session {
-    /// Waits for as long as the guest takes to boot. Cancelling `stop` closes the stream.
+    /// Waits a quarter of an hour for the guest to boot. Cancelling `stop` closes the stream.
     pub async fn connect<S>(mut stream: S, keys: &ChannelKeys, stop: CancellationToken) -> Result<Self, Error>
     where
         S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     {
         let nonce = pki::random_hex(8)?;
-        greet(&mut stream, &nonce).await?;
+        greet(&mut stream, &nonce, HELLO_PAUSE).await?;
 
         // russh keeps its stream for as long as any of its channels lives, so it gets a pipe that we can cut.
         let (mut ours, theirs) = tokio::io::duplex(64 * 1024);
@@ -174,13 +180,17 @@ impl Session {
 
 /// The other half of channel.sh. A hello may be lost, or may only end the last connection's sshd, so it repeats; the
 /// start is sent once, and nothing but SSH follows it.
-async fn greet<S: AsyncRead + AsyncWrite + Unpin>(stream: &mut S, nonce: &str) -> Result<(), Error> {
-    let (mut reader, mut writer) = tokio::io::split(stream);
+async fn greet<S: AsyncRead + AsyncWrite + Unpin>(stream: &mut S, nonce: &str, pause: Duration) -> Result<(), Error> {
+    let ((reader, mut writer), heard) = (tokio::io::split(stream), Notify::new());
+    let mut reader = InspectReader::new(reader, |_: &[u8]| heard.notify_one());
     let repeat_hello = async {
-        loop {
+        for sent in 0..MAX_HELLOS {
             writer.write_all(format!("\nlabcluster-hello {nonce}\n").as_bytes()).await?;
-            tokio::time::sleep(Duration::from_millis(500)).await;
+            tokio::time::sleep(pause).await;
+            // A guest that is still booting finds the earlier ones when it opens its port, and says so.
+            let _ = timeout(pause * (sent.saturating_sub(3) * 4).min(60), heard.notified()).await;
         }
+        Err(Error::Guest("the guest has not answered on its channel".into()))
     };
     let ready = format!("labcluster-ready {nonce}\n");
     tokio::select! {
@@ -215,10 +225,21 @@ mod tests {
         let (mut ours, mut guest) = tokio::io::duplex(4096);
         let stale = b"\x00\xffold\nlabcluster-ready 00\nxlabcluster-ready 12\nlabcluster-ready 12\nlabcluster-started 12\nSSH-2.0";
         guest.write_all(stale).await.unwrap();
-        greet(&mut ours, "12").await.unwrap();
+        greet(&mut ours, "12", HELLO_PAUSE).await.unwrap();
         drop(guest);
         let mut rest = String::new();
         ours.read_to_string(&mut rest).await.unwrap();
         assert_eq!(rest, "SSH-2.0");
+    }
+
+    #[tokio::test]
+    async fn a_silent_guest_is_sent_fewer_hellos_than_qemus_socket_holds() {
+        let (mut ours, mut guest) = tokio::io::duplex(1 << 20);
+        let error = greet(&mut ours, "12", Duration::from_micros(10)).await.unwrap_err();
+        assert!(error.to_string().contains("not answered"), "{error}");
+        drop(ours);
+        let mut sent = String::new();
+        guest.read_to_string(&mut sent).await.unwrap();
+        assert!((2..60).contains(&sent.matches("labcluster-hello 12").count()), "{sent}");
     }
 }
