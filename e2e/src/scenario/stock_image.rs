@@ -97,8 +97,15 @@ fn build_first(bed: &Bed) -> Result<()> {
     first.management.apply(addon.to_string())?;
     let mut spec = cluster(0);
     spec["addons"] = json!([{"name": "mine", "configMap": {"name": "addon"}, "substitute": true}]);
+    // Kubernetes' own deadlines are stretched from here, so that the operator takes the side of a KVM host throughout.
+    // An untuned emulator misses them, and each component that restarts for that makes it slower still.
+    let lease = json!({"extraArgs": {"leader-elect-lease-duration": "300s", "leader-elect-renew-deadline": "240s"}});
     spec["kubeadm"] = json!({
-        "apiServer": {"extraArgs": {"service-node-port-range": "20000-20100"}},
+        "apiServer": {"extraArgs": {
+            "service-node-port-range": "20000-20100", "etcd-healthcheck-timeout": "14s", "etcd-readycheck-timeout": "14s",
+        }},
+        "controllerManager": lease,
+        "scheduler": lease,
         "featureGates": {"ImageVolume": true},
         "certSANs": [EXTRA_NAME],
         "kubelet": {"config": {"maxPods": 77}},
