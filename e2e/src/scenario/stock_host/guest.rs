@@ -14,10 +14,11 @@ use crate::stock_host::{PRELOADED, StockHost};
 use crate::watch::Watch;
 use crate::{checks, files, plugin, say};
 
+pub const NAME: &str = "guest";
 const BOOT_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 pub fn run(bed: &Bed) -> Result<()> {
-    let (host, management, vm) = (StockHost::at(bed), bed.kubectl()?, Vm::at(bed, "guest")?);
+    let (host, management, vm) = (StockHost::at(bed), bed.kubectl()?, Vm::at(bed, NAME)?);
     offer_image(bed, &host)?;
     let mut history = Watch::start(&management, &["labnodes"])?;
     let events = Daemon::start(bed.dir(), "libvirt-events", host.virsh().args(["event", "--all", "--loop"]))?;

@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use self::vm::Vm;
+use super::{Stage, in_stages};
 use crate::bed::Bed;
 use crate::image::stock_host::ACCOUNT;
 use crate::kubectl::{lab_object, list};
@@ -24,21 +25,41 @@ const LIMIT: Duration = Duration::from_secs(8 * 60);
 /// A volume in the operator's pool that no VM may open.
 const FORBIDDEN: &str = "forbidden.img";
 
+const POWER: &[Stage] = &[
+    ("host", connect),
+    ("upgrade", |bed| on_host(bed, upgrade::run)),
+    ("snapshots", |bed| on_host(bed, blank::snapshots)),
+    ("denial", |bed| on_host(bed, |bed| provoke_a_denial(bed, blank::PLAIN).map(drop))),
+    ("reboot", |bed| on_host(bed, blank::reboot)),
+    ("end", |bed| on_host(bed, end)),
+];
+
+const GUESTS: &[Stage] = &[
+    ("host", connect),
+    ("fork", |bed| on_host(bed, fork::run)),
+    ("guest", |bed| on_host(bed, guest::run)),
+    ("denial", |bed| on_host(bed, |bed| provoke_a_denial(bed, guest::NAME)?.delete())),
+    ("uefi", |bed| on_host(bed, blank::uefi)),
+    ("end", |bed| on_host(bed, end)),
+];
+
+/// A stock host has one CPU, so two of them share the work, each in a bed of its own. A resumed run has only that bed.
 pub fn run() -> Result<()> {
-    super::in_stages(
-        "stock-host",
-        &[
-            ("host", connect),
-            ("upgrade", |bed| on_host(bed, upgrade::run)),
-            ("snapshots", |bed| on_host(bed, blank::snapshots)),
-            ("fork", |bed| on_host(bed, fork::run)),
-            ("uefi", |bed| on_host(bed, blank::uefi)),
-            ("denial", |bed| on_host(bed, provoke_a_denial)),
-            ("reboot", |bed| on_host(bed, blank::reboot)),
-            ("guest", |bed| on_host(bed, guest::run)),
-            ("end", |bed| on_host(bed, end)),
-        ],
-    )
+    let resumed = std::env::var("RESUME").unwrap_or_default();
+    let mut halves = vec![("stock-power", POWER), ("stock-guests", GUESTS)];
+    halves.retain(|(label, _)| resumed.is_empty() || resumed.starts_with(label));
+    ensure!(
+        !halves.is_empty(),
+        "RESUME must name a bed of this scenario, which begins with stock-power or stock-guests"
+    );
+    last_release::operator()?;
+    std::thread::scope(|scope| {
+        let runs: Vec<_> = halves
+            .iter()
+            .map(|(label, stages)| scope.spawn(move || in_stages(label, stages).context(*label)))
+            .collect();
+        runs.into_iter().try_for_each(|run| run.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
 
 /// Boots the host if a resumed run finds it off. A failure comes with the host's denials, which often explain it.
@@ -49,7 +70,6 @@ fn on_host(bed: &Bed, stage: fn(&Bed) -> Result<()>) -> Result<()> {
 }
 
 fn connect(bed: &Bed) -> Result<()> {
-    last_release::operator()?;
     let blank = bed.dir().join("blank.qcow2");
     image::blank::write(&blank)?;
     let source = json!({"url": bed.publish(&blank, "blank")?, "sha256": files::sha256(&blank)?});
@@ -92,7 +112,8 @@ fn default_network_is_unchanged(bed: &Bed) -> Result<()> {
 }
 
 /// Shows that a denial reaches the log, where [`end`] must still find it after a reboot. The file's mode lets anyone read.
-fn provoke_a_denial(bed: &Bed) -> Result<()> {
+fn provoke_a_denial(bed: &Bed, by: &'static str) -> Result<Vm> {
+    let vm = Vm::at(bed, by)?;
     let virsh = StockHost::at(bed).virsh();
     let volume = format!(
         "<volume><name>{FORBIDDEN}</name><capacity>512</capacity>\
@@ -102,10 +123,10 @@ fn provoke_a_denial(bed: &Bed) -> Result<()> {
     let path = virsh.clone().args(["vol-path", FORBIDDEN, POOL]).run()?;
     let file = json!({"driver": "file", "node-name": "forbidden", "filename": path, "read-only": true});
     let open = json!({"execute": "blockdev-add", "arguments": file}).to_string();
-    checks::mentions(&Vm::at(bed, blank::PLAIN)?.virsh("qemu-monitor-command", &[&open])?, &["Permission denied"])?;
+    checks::mentions(&vm.virsh("qemu-monitor-command", &[&open])?, &["Permission denied"])?;
     virsh.args(["vol-delete", FORBIDDEN, POOL]).run()?;
     say!("ok: a VM cannot open a volume that is not its own");
-    Ok(())
+    Ok(vm)
 }
 
 fn end(bed: &Bed) -> Result<()> {
