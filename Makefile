@@ -1,5 +1,4 @@
 SCENARIO ?= smoke
-RUNS ?= 3
 PATIENCE ?= 40
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BIN := $(TARGET)/debug
@@ -35,9 +34,10 @@ check: build ## Check formatting, lints, shell scripts, workflows, licences and 
 e2e: build ## Run scenarios with real VMs (SCENARIO=smoke, a list, or all; KEEP=1 keeps the test bed)
 	$(E2E) run $(SCENARIO)
 
-bench: build ## Measure a release build beside its peers (ROWS="cold vms" picks rows; RUNS=3)
+bench: build ## Measure a release build beside its peers (ROWS="cold vms" picks rows; RUNS=1)
 	cargo build --release --locked --package lab-operator
-	LAB_OPERATOR_BIN=$(TARGET)/release/lab-operator $(E2E) bench --runs $(RUNS) --patience $(PATIENCE) $(ROWS)
+	LAB_OPERATOR_BIN=$(TARGET)/release/lab-operator $(E2E) bench --samples $(TARGET)/bench.csv \
+		--patience $(PATIENCE) $(RUNS:%=--runs %) $(ROWS)
 
 crds: build ## Regenerate crds/ from the API types
 	$(BIN)/lab-operator crds --dir crds

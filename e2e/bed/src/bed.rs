@@ -171,7 +171,12 @@ impl Bed {
 
     pub fn offer_node_image_with(&self, version: &str) -> Result<()> {
         let node = image::node::qcow2(version)?;
-        let source = json!({"url": self.publish(&node.path, "node.qcow2")?, "sha256": node.sha256});
+        self.offer_image(&node.path, &node.sha256, version)
+    }
+
+    /// Makes a file that has this version of Kubernetes the operator's default image.
+    pub fn offer_image(&self, path: &Path, sha256: &str, version: &str) -> Result<()> {
+        let source = json!({"url": self.publish(path, "node.qcow2")?, "sha256": sha256});
         self.configure(&json!({
             "defaultImage": NODE_IMAGE,
             "defaultKubernetesVersion": version,

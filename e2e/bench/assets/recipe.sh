@@ -9,6 +9,15 @@ pause=$(kubeadm config images list --config /root/kubeadm.yaml | grep /pause:)
 containerd config default |
     sed -e 's/SystemdCgroup = false/SystemdCgroup = true/' -e "s|sandbox_image = .*|sandbox_image = \"$pause\"|" \
         >/etc/containerd/config.toml
+if [[ -d /root/tuning ]]; then
+    cd /root/tuning
+    # shellcheck source=/dev/null
+    source ./library.sh
+    spare_context_switches
+    favour_control_plane
+    systemctl daemon-reload
+    export GOGC=400
+fi
 systemctl restart containerd
 systemctl enable kubelet
 

@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result};
 use lab_plane::cmd::Cmd;
-use lab_testbed::counter;
-use lab_testbed::lab::Lab;
+use lab_plane::files;
+use lab_testbed::lab::{Lab, SOON};
 use lab_testbed::libvirt::Libvirt;
 
 use crate::figures::Figures;
-use crate::setup::together;
-use crate::wreck;
+use crate::finish;
+use crate::setup::{CACHED_NODES, together};
 
 struct Vm {
     domain: String,
@@ -22,8 +22,11 @@ pub fn disk_of(libvirt: &Libvirt, domain: &str, device: &str) -> Result<String> 
     Ok(path.with_context(|| format!("{domain} has no disk {device}"))?.trim().into())
 }
 
-/// The operator must not be running.
+/// The operator is stopped meanwhile, so the kubeconfig is the one with the cluster's own address.
 pub fn measure(lab: &Lab, figures: &mut Figures) -> Result<()> {
+    let secret = format!("{}-kubeconfig", lab.name);
+    files::write(lab.direct_kubeconfig(), lab.management.secret("default", &secret, "direct")?)?;
+    lab.bed.kill_operator()?;
     let libvirt = lab.bed.libvirt();
     let vm = |domain: String| Ok(Vm { disk: disk_of(&libvirt, &domain, "vda")?, domain });
     let vms = libvirt.domains()?.into_iter().map(vm).collect::<Result<Vec<_>>>()?;
@@ -40,7 +43,8 @@ pub fn measure(lab: &Lab, figures: &mut Figures) -> Result<()> {
         load(vm)
     })?;
     resume()?;
-    wreck::delete_service(lab)?;
+    finish::cross(&|| lab.direct(), CACHED_NODES, SOON)?;
+    finish::wreck(lab.direct()?)?;
     Cmd::new("sync").run()?;
     figures.time("virsh-restore", || {
         together(&vms, |vm| {
@@ -49,6 +53,7 @@ pub fn measure(lab: &Lab, figures: &mut Figures) -> Result<()> {
             load(vm)
         })?;
         resume()?;
-        counter::first_answer(lab).map(drop)
-    })
+        finish::cross(&|| lab.direct(), CACHED_NODES, SOON)
+    })?;
+    lab.bed.start_operator(&[]).map(drop)
 }

@@ -5,25 +5,24 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use lab_plane::cmd::Cmd;
 use lab_plane::{repo_root, wait};
-use lab_testbed::bed::Bed;
+use lab_testbed::counter;
 use lab_testbed::lab::{Lab, SOON};
-use lab_testbed::{cached_cluster, counter};
 use serde_json::{Value, json};
 
 use crate::figures::Figures;
 use crate::process;
+use crate::setup::on_cached_cluster;
 
 const IDLE: Duration = Duration::from_secs(30);
 const CHANGES: u32 = 5;
 
 pub fn measure(figures: &mut Figures) -> Result<()> {
-    let bed = &Bed::start_after("bench-cloud", cached_cluster::unpack)?;
-    cached_cluster::bring_up(bed)?;
-    let lab = Lab::at(bed, cached_cluster::NAME)?;
-    counter::start(&lab)?;
-    lab.calm()?;
-    idle(&lab, figures)?;
-    policy(&lab, figures)
+    on_cached_cluster("bench-cloud", |lab| {
+        counter::start(lab)?;
+        lab.calm()?;
+        idle(lab, figures)?;
+        policy(lab, figures)
+    })
 }
 
 /// The requests of any client that have changed what the cloud looks after, by the lab's own count.
@@ -56,10 +55,10 @@ fn idle(lab: &Lab, figures: &mut Figures) -> Result<()> {
         process::private_memory(lab.bed)
     };
     let without = restart_with(json!({"networkPolicy": false, "storage": false, "loadBalancer": false}))?;
-    figures.record("cloud-memory", restart_with(Value::Null)? - without);
+    figures.record("cloud-memory", restart_with(Value::Null)? - without)?;
     let before = writes_in(lab)?;
     std::thread::sleep(IDLE);
-    figures.record("cloud-writes", writes_in(lab)? - before);
+    figures.record("cloud-writes", writes_in(lab)? - before)?;
     Ok(())
 }
 
@@ -99,17 +98,7 @@ fn policy(lab: &Lab, figures: &mut Figures) -> Result<()> {
         until_open()?;
         total += began.elapsed();
     }
-    figures.record("policy", (total / CHANGES).as_secs_f64());
-
-    // The least that a command can cost: a shell that starts nft. It is timed in the guest, without the way there.
-    let timed = lab.shell(
-        "dev-worker-0",
-        "began=$EPOCHREALTIME; bash -c 'nft list tables; true' >/dev/null; echo $began $EPOCHREALTIME",
-    )?;
-    let times = timed.split(' ').map(str::parse).collect::<Result<Vec<f64>, _>>()?;
-    ensure!(times.len() == 2, "the guest said {timed:?}");
-    figures.record("policy-allowance", 2.0 + times[1] - times[0]);
-    Ok(())
+    figures.record("policy", (total / CHANGES).as_secs_f64())
 }
 
 pub fn measure_compiling(figures: &mut Figures) -> Result<()> {
@@ -122,7 +111,8 @@ pub fn measure_compiling(figures: &mut Figures) -> Result<()> {
         "--example=compile_policies",
     ]);
     for pods in ["100", "1000"] {
-        figures.record(&format!("compile-{pods}"), cargo.clone().args(["--", pods]).dir(repo_root()).run()?.parse()?);
+        figures
+            .record(&format!("compile-{pods}"), cargo.clone().args(["--", pods]).dir(repo_root()).run()?.parse()?)?;
     }
     Ok(())
 }

@@ -23,7 +23,7 @@ pub fn measure(bed: &Bed, figures: &mut Figures) -> Result<()> {
         bed.start_operator(&[])?;
         bed.kubectl()?.apply(lab_object("LabImage", &name, spec).to_string())?;
         checks::wait_ready(bed, &format!("labimage/{name}"), LONG)?;
-        figures.record(&name, process::peak_memory(bed)?);
+        figures.record(&name, process::peak_memory(bed)?)?;
         bed.kubectl()?.run(&["delete", "labimage", &name])?;
         bed.kill_operator()?;
     }

@@ -1,24 +1,32 @@
 //! The benchmark: the operator and its peers, in turns on one machine.
 
+mod baked;
 mod bare_virsh;
 mod claim;
 mod cloud;
-mod cluster;
+mod cold;
 mod death;
 mod figures;
+mod finish;
+mod forks;
 mod import;
+mod kind;
 mod peers;
 mod process;
 mod recipe;
+mod restore;
+mod rows;
 mod scale;
 mod setup;
 mod share;
+mod stages;
 mod table;
+mod tuning;
 mod up;
 mod vms;
-mod wreck;
 
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
@@ -26,10 +34,10 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 use lab_plane::install::{self, CURL, Need};
 use lab_plane::say;
-use lab_testbed::docker::Docker;
 use lab_testbed::wreckage::on_bed;
 
-use crate::figures::{Figures, Row};
+use crate::figures::{Figures, Turn};
+use crate::rows::Row;
 
 const TINI: Need = Need { probe: "tini", apt: "tini", dnf: "tini" };
 
@@ -37,9 +45,12 @@ const TINI: Need = Need { probe: "tini", apt: "tini", dnf: "tini" };
 pub struct Options {
     /// Default: all.
     rows: Vec<Row>,
-    /// How often each figure is measured.
-    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
-    runs: u8,
+    /// How often each row is measured. Default: once if that takes over five minutes, and otherwise three times.
+    #[arg(long, value_parser = clap::value_parser!(u8).range(1..))]
+    runs: Option<u8>,
+    /// Where the raw samples go, as CSV.
+    #[arg(long, default_value = "target/bench.csv")]
+    samples: PathBuf,
     /// The minutes that the usual recipe may take. If it needs more, what is compared with it gets no ratio.
     #[arg(long, default_value_t = 40)]
     patience: u16,
@@ -53,53 +64,39 @@ impl Options {
         }
         install::packages(&[CURL, TINI])?;
         continue_under_a_reaper()?;
-        let mut figures = Figures::default();
-        let outcome = (1..=self.runs).try_for_each(|run| {
-            say!("run {run} of {}", self.runs);
-            self.measure(&mut figures)
+        let mut figures = Figures::create(&self.samples)?;
+        let runs_of = |row: &Row| self.runs.unwrap_or(row.usual_runs());
+        let outcome = (1..=self.rows.iter().map(runs_of).max().unwrap_or(0)).try_for_each(|run| {
+            say!("run {run}");
+            figures.run = run;
+            let rows: Vec<_> = self.rows.iter().copied().filter(|row| run <= runs_of(row)).collect();
+            self.measure(&rows, &mut figures)
         });
-        print!("{}", table::render(&self.rows, &figures));
+        print!("{}", table::render(&self.rows, &figures.samples));
+        say!("the samples are in {}", self.samples.display());
         outcome
     }
 
     /// One sample of every figure, so that a machine whose speed drifts treats all alike.
-    fn measure(&self, figures: &mut Figures) -> Result<()> {
-        let wants = |rows: &[Row]| rows.iter().any(|row| self.rows.contains(row));
-        if wants(&[Row::Fork, Row::Claim]) {
-            kind(figures)?;
-        }
-        if wants(&[Row::Cold, Row::Restore, Row::Fork]) {
-            let patience = Duration::from_secs(60 * u64::from(self.patience));
-            on_bed("bench-recipe", |bed| recipe::measure(bed, patience, figures))?;
-        }
-        if wants(&[Row::Cold, Row::Restore, Row::Fork, Row::Share]) {
-            on_bed("bench-cluster", |bed| cluster::measure(bed, &self.rows, figures))?;
-        }
-        if wants(&[Row::Claim]) {
-            claim::measure(figures)?;
-        }
-        if wants(&[Row::Vms]) {
-            on_bed("bench-vms", |bed| vms::measure(bed, figures))?;
-        }
-        if wants(&[Row::Death]) {
-            on_bed("bench-death", |bed| death::measure(bed, figures))?;
-        }
-        if wants(&[Row::Scale]) {
-            scale::measure(figures)?;
-        }
-        if wants(&[Row::Import]) {
-            on_bed("bench-import", |bed| import::measure(bed, figures))?;
-        }
-        if wants(&[Row::Up]) {
-            on_bed("bench-up", |bed| up::measure(bed, figures))?;
-        }
-        if wants(&[Row::Cloud]) {
-            cloud::measure(figures)?;
-        }
-        if wants(&[Row::Compile]) {
-            cloud::measure_compiling(figures)?;
-        }
-        Ok(())
+    fn measure(&self, rows: &[Row], figures: &mut Figures) -> Result<()> {
+        use Row::*;
+        let patience = Duration::from_secs(60 * u64::from(self.patience));
+        let parts: [(&[Row], Turn); 12] = [
+            (&[Cold, Untuned, Stages, Share], &|figures| cold::measure(rows, patience, figures)),
+            (&[Baked], &baked::measure),
+            (&[Restore, Fork], &|figures| restore::measure(rows, figures)),
+            (&[Forks], &forks::measure),
+            (&[Claim], &claim::measure),
+            (&[Vms], &|figures| on_bed("bench-vms", |bed| vms::measure(bed, figures))),
+            (&[Death], &|figures| on_bed("bench-death", |bed| death::measure(bed, figures))),
+            (&[Scale], &scale::measure),
+            (&[Import], &|figures| on_bed("bench-import", |bed| import::measure(bed, figures))),
+            (&[Up], &|figures| on_bed("bench-up", |bed| up::measure(bed, figures))),
+            (&[Cloud], &cloud::measure),
+            (&[Compile], &cloud::measure_compiling),
+        ];
+        let mut wanted = parts.iter().filter(|(serves, _)| serves.iter().any(|row| rows.contains(row)));
+        wanted.try_for_each(|(_, part)| part(figures))
     }
 }
 
@@ -113,14 +110,4 @@ fn continue_under_a_reaper() -> Result<()> {
     let mut tini = Command::new("tini");
     tini.env(REAPS, "1").arg("--").arg(std::env::current_exe()?).args(std::env::args_os().skip(1));
     Err(tini.exec()).context("cannot run tini")
-}
-
-fn kind(figures: &mut Figures) -> Result<()> {
-    let docker = Docker::start()?;
-    let (create, kubectl) = (docker.create_three_nodes()?, docker.kubectl()?);
-    figures.time("kind", || {
-        create.run()?;
-        kubectl.cmd().args(["wait", "--for=condition=Ready", "--timeout=5m", "nodes", "--all"]).run()
-    })?;
-    lab_testbed::checks::nodes_ready(&kubectl, 3).map(drop)
 }

@@ -1,4 +1,4 @@
-//! The usual recipe: cloud-init runs kubeadm with stock settings, and the workers poll for the join command.
+//! The usual recipe: cloud-init runs kubeadm, and the workers poll for the join command.
 
 use std::time::{Duration, Instant};
 
@@ -6,21 +6,20 @@ use anyhow::{Context, Result, ensure};
 use lab_api::status::ConditionType;
 use lab_plane::cmd::Cmd;
 use lab_plane::kubectl::text;
-use lab_plane::{files, say, tools};
+use lab_plane::{files, say};
 use lab_testbed::bed::Bed;
-use lab_testbed::image::kubernetes::kubeadm_settings;
 use lab_testbed::lab::{Lab, SOON};
 use lab_testbed::libvirt::Libvirt;
 use lab_testbed::operator::POOL;
 use serde_json::{Value, json};
 
 use crate::bare_virsh::disk_of;
-use crate::cluster;
 use crate::figures::{Figures, UNFINISHED};
-use crate::setup::{NODES, start_with_node_image, together};
+use crate::finish;
+use crate::setup::{NODES, Release, default_cluster, start_with_node_image, together};
+use crate::tuning::Settings;
 
 const SCRIPT: &str = include_str!("../assets/recipe.sh");
-const PATCHES: &str = "/root/patches";
 
 struct Vm {
     index: usize,
@@ -33,8 +32,8 @@ struct Vm {
 
 /// Has the operator define its usual VMs, so that the recipe gets the very same, and then takes them from it.
 fn borrow_vms(lab: &Lab) -> Result<Vec<Vm>> {
-    start_with_node_image(lab.bed)?;
-    lab.management.apply(cluster::manifest(lab.bed)?)?;
+    start_with_node_image(lab.bed, Release::This)?;
+    lab.management.apply(default_cluster(lab.bed)?.to_string())?;
     lab.wait("running", SOON, |status| status.summary.is_true(ConditionType::InfrastructureReady))?;
     lab.bed.kill_operator()?;
     let libvirt = lab.bed.libvirt();
@@ -51,7 +50,7 @@ fn borrow_vms(lab: &Lab) -> Result<Vec<Vm>> {
 }
 
 /// On a host that is too slow for the recipe, the other figures are still worth having, so running out of `patience` is no error.
-pub fn measure(bed: &Bed, patience: Duration, figures: &mut Figures) -> Result<()> {
+pub fn measure(bed: &Bed, settings: Settings, patience: Duration, figures: &mut Figures) -> Result<()> {
     let (lab, libvirt) = (Lab::at(bed, "dev")?, bed.libvirt());
     let vms = borrow_vms(&lab)?;
     let volume = lab.management.json(&["get", "labimage/held"])?;
@@ -60,20 +59,24 @@ pub fn measure(bed: &Bed, patience: Duration, figures: &mut Figures) -> Result<(
     let fetch = libvirt.sandbox().command("curl").args(["-fsS", "--noproxy", "*", "--max-time", "10"]);
     let fetch = fetch.arg(format!("http://{}:8000/admin.conf", vms[0].address));
     let deadline = Instant::now() + patience;
-    let outcome = figures.time("recipe", || {
+    let figure = if settings == Settings::Tuned { "recipe-tuned" } else { "recipe-stock" };
+    let outcome = figures.time(figure, || {
         together(&vms, |vm| {
             let create = libvirt.sandbox().command("qemu-img").args(["create", "-f", "qcow2", "-F", "qcow2", "-b"]);
             create.args([&base, &vm.disk, "20G"]).run()?;
-            write_seed(bed, vm, &vms, &gateway)?;
+            write_seed(bed, settings, vm, &vms, &gateway)?;
             libvirt.virsh().args(["start", &vm.domain]).run().map(drop)
         })?;
-        let kubeconfig = || start_again_if_crashed(&libvirt, &vms[0]).and_then(|()| fetch.bytes());
-        cluster::until_it_serves(&lab, deadline, kubeconfig)
+        let access = || {
+            start_again_if_crashed(&libvirt, &vms[0])?;
+            files::write(lab.direct_kubeconfig(), fetch.bytes()?).and_then(|()| lab.direct())
+        };
+        finish::cross(&access, NODES.len(), patience)
     });
     match outcome {
         Err(error) if Instant::now() >= deadline => {
             say!("the recipe is unfinished: {error:#}");
-            figures.record("recipe", UNFINISHED);
+            figures.record(figure, UNFINISHED)?;
         }
         outcome => outcome?,
     }
@@ -90,31 +93,7 @@ fn start_again_if_crashed(libvirt: &Libvirt, vm: &Vm) -> Result<()> {
     Ok(())
 }
 
-/// Stock, but for the node image's tags, longer timeouts, and no leader election. A slow host's control
-/// plane would restart for ever: it loses even a lease of a minute, and would wait a longer one out after a crash.
-fn kubeadm_configuration() -> String {
-    let (settings, version) = (kubeadm_settings(), "kubeadm.k8s.io/v1beta4");
-    let timeouts = json!({"controlPlaneComponentHealthCheck": "16m", "kubernetesAPICall": "4m"});
-    let no_lease = json!({"extraArgs": [{"name": "leader-elect", "value": "false"}]});
-    let documents = [
-        json!({"apiVersion": version, "kind": "InitConfiguration", "timeouts": timeouts, "patches": {"directory": PATCHES}}),
-        json!({
-            "apiVersion": version, "kind": "ClusterConfiguration", "kubernetesVersion": tools::KUBERNETES,
-            "networking": {"podSubnet": "10.244.0.0/16"}, "etcd": {"local": settings["etcd"]}, "dns": settings["dns"],
-            "controllerManager": no_lease, "scheduler": no_lease,
-        }),
-    ];
-    documents.iter().map(|document| format!("---\n{document}\n")).collect()
-}
-
-fn patient_probes(component: &str) -> Value {
-    let patient = json!({"timeoutSeconds": 30, "failureThreshold": 60});
-    let patch =
-        json!({"spec": {"containers": [{"name": component, "livenessProbe": patient, "startupProbe": patient}]}});
-    json!({"path": format!("{PATCHES}/{component}.json"), "content": patch.to_string()})
-}
-
-fn write_seed(bed: &Bed, vm: &Vm, all: &[Vm], gateway: &str) -> Result<()> {
+fn write_seed(bed: &Bed, settings: Settings, vm: &Vm, all: &[Vm], gateway: &str) -> Result<()> {
     let pods = |vm: &Vm| format!("10.244.{}.0/24", vm.index);
     let peers = all
         .iter()
@@ -132,12 +111,11 @@ fn write_seed(bed: &Bed, vm: &Vm, all: &[Vm], gateway: &str) -> Result<()> {
     ]);
     let cni = json!({"cniVersion": "1.0.0", "name": "pods", "plugins": plugins});
     let role = if vm.index == 0 { "control-plane" } else { "worker" };
-    let mut written = vec![
+    let mut written = settings.files(role);
+    written.extend([
         json!({"path": "/root/recipe.sh", "content": SCRIPT}),
-        json!({"path": "/root/kubeadm.yaml", "content": kubeadm_configuration()}),
         json!({"path": "/etc/cni/net.d/10-pods.conflist", "content": cni.to_string()}),
-    ];
-    written.extend(["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"].map(patient_probes));
+    ]);
     let user_data = json!({
         "manage_etc_hosts": "localhost",
         "write_files": written,

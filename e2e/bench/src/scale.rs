@@ -15,21 +15,24 @@ use crate::process;
 use crate::setup::{blank_vm, offer_blank_image};
 
 const NODES_PER_LAB: usize = 5;
+const MANY_LABS: usize = 100;
 /// Long enough to hold one sweep for unused bases. The looks at settled objects are spread evenly over any window.
 const REST: Duration = Duration::from_secs(600);
 
 pub fn measure(figures: &mut Figures) -> Result<()> {
-    on_bed("bench-scale", |bed| {
-        build(bed, 10, figures)?;
-        figures.record("memory-50", process::peak_memory(bed)?);
-        Ok(())
-    })?;
-    on_bed("bench-scale", |bed| {
-        build(bed, 100, figures)?;
-        rest(bed, figures)?;
-        figures.record("memory-500", process::peak_memory(bed)?);
-        Ok(())
-    })
+    let with_labs = |labs: usize, figures: &mut Figures| {
+        on_bed("bench-scale", |bed| {
+            build(bed, labs, figures)?;
+            if labs == MANY_LABS {
+                rest(bed, figures)?;
+            }
+            figures.record(&format!("memory-{}", labs * NODES_PER_LAB), process::peak_memory(bed)?)
+        })
+    };
+    figures.in_turns(&[
+        (true, &|figures| with_labs(MANY_LABS / 10, figures)),
+        (true, &|figures| with_labs(MANY_LABS, figures)),
+    ])
 }
 
 fn lab(index: usize) -> Vec<Value> {
@@ -74,7 +77,7 @@ fn rest(bed: &Bed, figures: &mut Figures) -> Result<()> {
         (bed.plane().operator_writes()?.len(), process::processor_seconds(bed)?, Instant::now());
     ensure!(writes > 0, "the audit log has never seen the operator write, so its silence would prove nothing");
     wait::throughout(REST, || bed.operator().ensure_running().map(drop))?;
-    figures.record("rest-cpu", (process::processor_seconds(bed)? - used) / began.elapsed().as_secs_f64() * 100.0);
-    figures.record("rest-writes", (bed.plane().operator_writes()?.len() - writes) as f64);
+    figures.record("rest-cpu", (process::processor_seconds(bed)? - used) / began.elapsed().as_secs_f64() * 100.0)?;
+    figures.record("rest-writes", (bed.plane().operator_writes()?.len() - writes) as f64)?;
     Ok(())
 }

@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::figures::Figures;
 use crate::peers::{self, Tool};
-use crate::setup::start_with_node_image;
+use crate::setup::{Release, start_with_node_image};
 
 struct Ours {
     management: Kubectl,
@@ -40,7 +40,7 @@ impl Tool for Ours {
 }
 
 pub fn measure(bed: &Bed, figures: &mut Figures) -> Result<()> {
-    start_with_node_image(bed)?;
+    start_with_node_image(bed, Release::This)?;
     let (management, libvirt) = (bed.kubectl()?, bed.libvirt());
     management.apply(lab_object("LabNetwork", "wire", json!({})).to_string())?;
     checks::wait_ready(bed, "labnetwork/wire", SOON)?;
@@ -50,8 +50,7 @@ pub fn measure(bed: &Bed, figures: &mut Figures) -> Result<()> {
 
     let volumes = || Ok::<_, anyhow::Error>(libvirt.volumes(POOL)?.len() + libvirt.volumes(peers::POOL)?.len());
     let names: Vec<_> = (0..10).map(|index| format!("vm{index}")).collect();
-    let tools: [(&str, &dyn Tool); 3] = [("", &ours), ("kcli-", &kcli), ("virt-install-", &virt_install)];
-    for (prefix, tool) in tools {
+    let with = |prefix: &str, tool: &dyn Tool, figures: &mut Figures| {
         // Untimed, so that no tool pays for its own or libvirt's cold caches.
         let first = ["first".to_owned()];
         tool.start(&first).and_then(|()| tool.delete(&first))?;
@@ -60,6 +59,11 @@ pub fn measure(bed: &Bed, figures: &mut Figures) -> Result<()> {
         ensure!(libvirt.boots()?.len() == names.len(), "after {prefix}start, these run: {:?}", libvirt.boots()?);
         figures.time(&format!("{prefix}delete"), || tool.delete(&names))?;
         ensure!(libvirt.domains()?.is_empty() && volumes()? == before, "{prefix}delete has left a VM or a volume");
-    }
-    Ok(())
+        Ok(())
+    };
+    figures.in_turns(&[
+        (true, &|figures| with("", &ours, figures)),
+        (true, &|figures| with("kcli-", &kcli, figures)),
+        (true, &|figures| with("virt-install-", &virt_install, figures)),
+    ])
 }

@@ -11,9 +11,9 @@ use lab_plane::tools::KUBERNETES;
 use lab_plane::{files, say, wait};
 use lab_testbed::bed::Bed;
 use lab_testbed::checks;
-use lab_testbed::image::kubernetes::kubeadm_settings;
 use lab_testbed::lab::{LONG, Lab, SOON};
 use lab_testbed::operator::POOL;
+use lab_testbed::stock::catalogue::{self, IMAGE};
 use lab_testbed::stock::key::Key;
 use lab_testbed::stock::servers::Servers;
 use lab_testbed::stock::{guest, image, packages};
@@ -22,7 +22,6 @@ use serde_json::{Value, json};
 
 use crate::stages::in_stages;
 
-const IMAGE: &str = "stock-debian";
 const EXTRA_NAME: &str = "api.example.test";
 const ADDON: &str = r#"apiVersion: v1
 kind: ConfigMap
@@ -49,15 +48,9 @@ pub fn run() -> Result<()> {
 }
 
 fn serve(bed: &Bed) -> Result<()> {
-    let url = bed.publish(image::published()?, "stock")?;
-    let download = json!({"url": format!("{url}/{}", image::FILE), "checksums": format!("{url}/{}", image::CHECKSUMS)});
+    catalogue::offer(bed)?;
     only_a_later_key_is_current(&Servers::start(bed)?)?;
-    bed.configure(&json!({
-        "catalogue": {IMAGE: {"amd64": download}},
-        "mirrors": Servers::mirrors(),
-        "kubeadm": kubeadm_settings(),
-        "tuneEmulatedGuests": false,
-    }))?;
+    bed.configure(&json!({"tuneEmulatedGuests": false}))?;
     restart_operator(bed)
 }
 

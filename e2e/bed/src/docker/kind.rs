@@ -38,12 +38,12 @@ impl Docker {
         Ok(up.opt("--socket-dir", socket_dir).opt("--config", config))
     }
 
-    /// `kind create cluster` for a control plane and two workers, with the node image built beforehand.
-    pub fn create_three_nodes(&self) -> Result<Cmd> {
-        let (image, file) = (images::node(self)?, self.dir().join("three-nodes.yaml"));
+    /// `kind create cluster` for a control plane and its workers, with the node image built beforehand.
+    pub fn create_cluster(&self, workers: u32) -> Result<Cmd> {
+        let (image, file) = (images::node(self)?, self.dir().join("peer.yaml"));
         let mut config = kind_config(&image, self.forward_port()?)?;
-        config["nodes"] =
-            ["control-plane", "worker", "worker"].map(|role| json!({"role": role, "image": image})).into();
+        let roles = ["control-plane"].into_iter().chain((0..workers).map(|_| "worker"));
+        config["nodes"] = roles.map(|role| json!({"role": role, "image": image})).collect();
         files::write(&file, serde_yaml::to_string(&config)?)?;
         Ok(self.kind()?.args(["create", "cluster"]).opt("--config", file))
     }

@@ -1,5 +1,6 @@
 //! What a user has on the internet, inside the test bed: a stock cloud image, apt repositories and a registry.
 
+pub mod catalogue;
 pub mod guest;
 pub mod image;
 pub mod key;
