@@ -13,6 +13,7 @@ mod edits;
 mod faults;
 mod fences;
 mod fleets;
+mod forks;
 mod generations;
 mod hosts;
 mod images;

@@ -50,10 +50,13 @@ fn choose(document: &str, wanted: Acceleration, expand: impl Fn(&str) -> Option<
         let expanded = || Element::parse(&expand(&cpu?.to_string())?).ok();
         arch == Arch::Arm64 || cpu.is_some_and(virtualizes) || expanded().is_some_and(|cpu| virtualizes(&cpu))
     };
+    let mut models = capabilities.all("host").flat_map(|host| host.all("secmodel"));
+    let has_selinux = models.any(|driver| driver.parsed::<String>("model").is_some_and(|model| model == "selinux"));
+    let with = |accelerator| Ok(Platform { arch, accelerator, has_selinux });
     match wanted {
-        Acceleration::Auto if offers("kvm") && hardware() => Ok(Platform { arch, accelerator: Accelerator::Kvm }),
-        Acceleration::Auto | Acceleration::Emulation => Ok(Platform { arch, accelerator: Accelerator::Emulation }),
-        Acceleration::Kvm if offers("kvm") => Ok(Platform { arch, accelerator: Accelerator::Kvm }),
+        Acceleration::Auto if offers("kvm") && hardware() => with(Accelerator::Kvm),
+        Acceleration::Auto | Acceleration::Emulation => with(Accelerator::Emulation),
+        Acceleration::Kvm if offers("kvm") => with(Accelerator::Kvm),
         Acceleration::Kvm => refuse(
             "KVM is forced, but the host has none; enable virtualisation there, or set acceleration to auto".into(),
         ),
@@ -80,6 +83,19 @@ mod tests {
         assert!(!emulated("ht", &["qemu", "kvm"], Acceleration::Auto, Some("svm")).unwrap());
         assert!(emulated("ht", &["qemu", "kvm"], Acceleration::Auto, Some("sse2")).unwrap());
         assert!(emulated("vmx", &["qemu"], Acceleration::Auto, None).unwrap());
+    }
+
+    #[test]
+    fn selinux_is_found_among_the_security_drivers() {
+        let has_selinux = |second: &str| {
+            let document = format!(
+                "<capabilities><host><cpu><arch>x86_64</arch></cpu><secmodel><model>dac</model></secmodel>\
+                 <secmodel><model>{second}</model></secmodel></host>\
+                 <guest><arch name='x86_64'><domain type='qemu'/></arch></guest></capabilities>"
+            );
+            choose(&document, Acceleration::Auto, |_| None).unwrap().has_selinux
+        };
+        assert!(has_selinux("selinux") && !has_selinux("apparmor"));
     }
 
     #[test]

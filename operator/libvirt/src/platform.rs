@@ -20,4 +20,6 @@ pub enum Arch {
 pub struct Platform {
     pub arch: Arch,
     pub accelerator: Accelerator,
+    /// Whether libvirt labels VMs and their files.
+    pub has_selinux: bool,
 }

@@ -19,6 +19,7 @@ use super::xml::edit::{self, Identity};
 use super::{Error, Host, Owner, Result};
 use lab_api::vm::Wire;
 
+const LOAD: &str = "load the saved memory";
 pub(super) const MAX_DEFINITION: usize = 128 * 1024;
 /// A qcow2 file's header and first tables take four clusters, and any write adds more.
 const EMPTY_LAYER: u64 = 4 * super::qcow2::CLUSTER as u64;
@@ -288,26 +289,38 @@ impl Host {
         self.release(owner, false, |volume| stems.iter().any(|stem| stem == stem_of(volume)))
     }
 
-    /// Starts a rebuilt VM from the snapshot's memory, paused. The save file's head is rewritten in place, which spares a
-    /// copy of the memory, so the caller must let only one VM at a time load a save file.
-    pub fn load_memory(&self, copy: &VmCopy) -> Result<()> {
-        const ACTION: &str = "load the saved memory";
-        let (host, owner, volume) = (self.with_own_connection()?, &copy.owner, copy.volumes.memory());
-        let (domain, defined) = host.current(owner)?;
+    /// Makes the snapshot's save file that of a rebuilt VM, by rewriting its head in place, which spares a copy of the
+    /// memory. The caller keeps other VMs from the file until [`Self::has_read_head`]. Gives why the file is of no use, if so.
+    pub fn address_memory(&self, copy: &VmCopy) -> Result<Option<Error>> {
+        let (owner, volume) = (&copy.owner, copy.volumes.memory());
+        let (domain, defined) = self.current(owner)?;
         let disks = defined.disks.iter().map(|disk| (disk.device.clone(), disk.path.clone())).collect();
         let wires: Vec<Wire> = defined.nics.into_iter().map(|nic| nic.wire).collect();
         let uuid = domain.get_uuid_string().to("read a domain's UUID")?;
-        let start = host.read_volume_start(&volume, save_file::MAX_LENGTH)?;
-        let head =
-            Head::parse(&start).ok_or_else(|| Error::call(ACTION, "its format is not known to this operator"))?;
-        let xml = edit::with_identity(head.xml, &Identity { owner, uuid: &uuid, disks: &disks, wires: &wires })?;
-        let xml = host.with_fences(&host.with_whole_chains(&xml)?.unwrap_or(xml))?;
-        host.overwrite_start(
-            &volume,
-            &head.with_xml(&xml).ok_or_else(|| Error::call(ACTION, "its head has no room"))?,
-        )?;
-        let path = host.volume_path(&volume)?;
-        Domain::domain_restore_flags(host.connection(), without_nul(&path)?, None, sys::VIR_DOMAIN_SAVE_PAUSED)
-            .to(ACTION)
+        let start = self.read_volume_start(&volume, save_file::MAX_LENGTH)?;
+        let identity = Identity { owner, uuid: &uuid, disks: &disks, wires: &wires };
+        let Some((xml, head)) =
+            Head::parse(&start).and_then(|head| Some((edit::with_identity(head.xml, &identity).ok()?, head)))
+        else {
+            return Ok(Some(Error::call(LOAD, "its format is not known to this operator")));
+        };
+        let xml = self.with_fences(&self.with_whole_chains(&xml)?.unwrap_or(xml))?;
+        match head.with_xml(&xml) {
+            Some(head) => self.overwrite_start(&volume, &head).map(|()| None),
+            None => Ok(Some(Error::call(LOAD, "its head has no room"))),
+        }
+    }
+
+    /// Starts the VM that the save file was last addressed to, paused.
+    pub fn load_memory(&self, volumes: &SnapshotVolumes) -> Result<()> {
+        let (host, path) = (self.with_own_connection()?, self.volume_path(&volumes.memory())?);
+        Domain::domain_restore_flags(host.connection(), without_nul(&path)?, None, sys::VIR_DOMAIN_SAVE_PAUSED).to(LOAD)
+    }
+
+    /// Whether a VM that is being loaded has got past the head, so that the next may begin. libvirt reads that before it
+    /// starts QEMU. Under SELinux it never has: the first load to end takes the file's label away from the others.
+    pub fn has_read_head(&self, owner: &Owner) -> Result<bool> {
+        let Some((domain, _)) = self.owned_domain(owner)? else { return Ok(false) };
+        Ok(domain.is_active().to("read a domain's state")? && !self.platform()?.has_selinux)
     }
 }

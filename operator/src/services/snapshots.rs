@@ -1,6 +1,7 @@
 //! Finding a snapshot, and making VMs from it, which is the same work for a restore and for a fork.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::join_all;
 use lab_api::lifecycle::Restore;
@@ -21,11 +22,12 @@ use crate::runtime::{Events, NotReady, Objects, Result};
 
 pub const RESTORE_FIELD: &str = "spec.restore.snapshot";
 pub const FORK_FIELD: &str = "spec.fromSnapshot";
+const HEAD_POLL: Duration = Duration::from_millis(50);
 
 pub struct Snapshots {
     hosts: Arc<Hosts>,
     sessions: Arc<Sessions>,
-    /// By save file, which only one VM at a time can load.
+    /// By save file, whose head names one VM at a time.
     save_files: KeyedSemaphore,
 }
 
@@ -206,8 +208,23 @@ impl Snapshots {
 
     /// Gives why libvirt refused the memory, if it did.
     async fn load_memory(&self, host: &HostHandle, copy: VmCopy) -> Result<Option<String>> {
-        let _only_reader = self.save_files.acquire(format!("{} {}", host.name, copy.volumes.memory())).await;
-        match host.call(move |host| Ok(host.load_memory(&copy))).await? {
+        let head = self.save_files.acquire(format!("{} {}", host.name, copy.volumes.memory())).await;
+        let (vm, volumes) = (copy.owner.clone(), copy.volumes.clone());
+        if let Some(useless) = host.call(move |host| host.address_memory(&copy)).await? {
+            return Ok(Some(useless.to_string()));
+        }
+        let make_way = async {
+            while host.call_on(&vm, Host::has_read_head).await != Ok(true) {
+                tokio::time::sleep(HEAD_POLL).await;
+            }
+            drop(head);
+            std::future::pending().await
+        };
+        let loaded = tokio::select! {
+            loaded = host.call(move |host| Ok(host.load_memory(&volumes))) => loaded?,
+            never = make_way => never,
+        };
+        match loaded {
             // A daemon that has gone says nothing about the memory, and fails this call too.
             Err(error @ lab_libvirt::Error::Call { .. }) => {
                 host.call(Host::available_memory).await.map(|_| Some(error.to_string()))

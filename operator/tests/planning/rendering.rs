@@ -53,7 +53,7 @@ fn machine(arch: Arch, accelerator: Accelerator) -> DomainSpec {
     let nic = |mac: &str, up| Nic { wire: Wire::Network("lab_default_dev_99887766".into()), mac: mac.into(), up };
     DomainSpec {
         owner: owner(),
-        platform: Platform { arch, accelerator },
+        platform: Platform { arch, accelerator, has_selinux: false },
         os: Default::default(),
         firmware: None,
         graphics: None,

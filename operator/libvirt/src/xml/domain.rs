@@ -87,7 +87,7 @@ pub struct DomainSpec {
 
 impl DomainSpec {
     pub fn render(&self) -> String {
-        let Platform { arch, accelerator } = self.platform;
+        let Platform { arch, accelerator, .. } = self.platform;
         let amd64 = arch == Arch::Amd64;
         let is_windows = self.os == Os::Windows;
         let hyperv = windows::hyperv(accelerator).filter(|_| is_windows && amd64);
@@ -172,6 +172,8 @@ impl DomainSpec {
                     .set("type", "unix")
                     .child(E::new("target").set("type", "virtio").set("name", CHANNEL_PORT)),
             )
+            // The guest hands back what it has freed, which shrinks its share of the host and its save files.
+            .child(E::new("memballoon").set("model", "virtio").set("freePageReporting", "on"))
             .child(E::new("video").child(E::new("model").set("type", video)))
             .child(
                 E::new("rng").set("model", "virtio").child(E::text("backend", "/dev/urandom").set("model", "random")),
