@@ -45,6 +45,8 @@ fn lab(index: usize) -> Vec<Value> {
 
 fn build(bed: &Bed, labs: usize, figures: &mut Figures) -> Result<()> {
     offer_blank_image(bed)?;
+    // They are given 62 GiB in all, and touch little of it.
+    bed.configure(&json!({"overcommitMemory": true}))?;
     let (management, nodes, address) =
         (bed.kubectl()?, labs * NODES_PER_LAB, format!("127.0.0.1:{}", daemon::free_port()?));
     let namespace =

@@ -17,6 +17,8 @@ use crate::runtime::{NotReady, Result};
 
 /// A look at a host takes a call for each of its VMs, so many starts at once share one.
 const FRESH: Duration = Duration::from_secs(2);
+/// With hundreds of VMs it stands for this many times its own length, or looking would be most of the work.
+const FRESH_FOR_LOOKS: u32 = 20;
 /// For the controllers of a new cluster's VMs to come and take their shares.
 const HANDOVER: Duration = Duration::from_secs(60);
 
@@ -35,7 +37,7 @@ struct Ledger {
     /// By the LabNode's namespace and name, so that a VM's own claim replaces the one that its cluster made for it.
     claims: HashMap<(String, String), Claim>,
     reservations: u64,
-    /// What was left at the last look, less what has been granted since.
+    /// What was left at the last look, less what has been granted since, and until when that counts.
     left: Option<(u64, Instant)>,
 }
 
@@ -72,10 +74,14 @@ impl Capacity {
     pub async fn reserve(&self, host: &HostHandle, vms: Vec<(Owner, u64)>, field: &str) -> Result<Reservation> {
         let _turn = self.turns.acquire(host.name.clone()).await;
         let total = vms.iter().map(|(_, bytes)| *bytes).fold(0, u64::saturating_add);
-        let known = self.with_ledger(host, |ledger| ledger.left).filter(|(_, at)| at.elapsed() < FRESH);
-        let left = match known.and_then(|(left, at)| Some((left.checked_sub(total)?, at))) {
+        let known = self.with_ledger(host, |ledger| ledger.left).filter(|(_, until)| Instant::now() < *until);
+        let left = match known.and_then(|(left, until)| Some((left.checked_sub(total)?, until))) {
             Some(left) => left,
-            None => (self.look(host, &vms, field).await?, Instant::now()),
+            None => {
+                let began = Instant::now();
+                let left = self.look(host, &vms, field).await?;
+                (left, Instant::now() + (began.elapsed() * FRESH_FOR_LOOKS).clamp(FRESH, HANDOVER / 2))
+            }
         };
         let number = self.with_ledger(host, |ledger| {
             ledger.left = Some(left);
