@@ -2,6 +2,7 @@
 
 pub mod account;
 pub mod firewall;
+pub mod page_sharing;
 pub mod socket;
 
 use std::fmt;

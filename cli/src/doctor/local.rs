@@ -6,13 +6,13 @@ use ipnet::Ipv4Net;
 use kube::ResourceExt;
 use lab_api::LabNetwork;
 use lab_host::socket::{self, Socket};
-use lab_host::{Finding, account, firewall};
+use lab_host::{Finding, account, firewall, page_sharing};
 
 use crate::labs::Labs;
 use crate::routes::routes;
 
 pub fn check(labs: &Labs) -> Vec<Finding> {
-    libvirt(Socket::find(Path::new(socket::DIR)), &labs.networks)
+    libvirt(Socket::find(Path::new(socket::DIR)), labs)
 }
 
 pub fn available_memory() -> Option<u64> {
@@ -21,7 +21,7 @@ pub fn available_memory() -> Option<u64> {
     kib.trim().parse::<u64>().ok()?.checked_mul(1024)
 }
 
-fn libvirt(socket: Option<Socket>, networks: &[LabNetwork]) -> Vec<Finding> {
+fn libvirt(socket: Option<Socket>, labs: &Labs) -> Vec<Finding> {
     let Some(socket) = socket else {
         return vec![Finding::warning(
             "no system libvirt runs on this machine, so its firewall and routes are not checked",
@@ -33,11 +33,13 @@ fn libvirt(socket: Option<Socket>, networks: &[LabNetwork]) -> Vec<Finding> {
 
     let root = Path::new("/");
     let mut traps = firewall::traps(root);
-    traps.extend(clashes(&routes(root), networks));
+    traps.extend(clashes(&routes(root), &labs.networks));
     if traps.is_empty() {
         traps.push(Finding::ok("no known firewall trap is set, and no lab's subnet clashes with a route"));
     }
     findings.extend(traps);
+    let forks = labs.clusters.iter().filter(|cluster| cluster.spec.from_snapshot.is_some());
+    findings.extend(page_sharing::advice(root, forks.count()));
     findings
 }
 
