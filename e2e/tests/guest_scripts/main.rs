@@ -290,8 +290,10 @@ fn the_boothook_sets_up_once_for_each_instance_id_on_the_seed() {
         guest.write(record, "0");
         guest.write("/seed/instance-id", instance);
         guest.write("/seed/channel/host_key", instance);
+        guest.write("/seed/authorized_keys", "");
         assert_eq!(guest.complete("boothook").calls_to("umount").len(), 1);
         assert_eq!(guest.read("/var/lib/labcluster/channel/host_key"), instance);
+        assert!(guest.path("/var/lib/labcluster/authorized_keys").exists());
         assert_eq!(guest.path(record).exists(), !is_new);
     }
 }

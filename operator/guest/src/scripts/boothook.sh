@@ -14,7 +14,7 @@ instance=$(<"$seed/instance-id")
 rm -rf "$state"
 install -d -m 700 "$state" "$state/channel"
 install -m 600 -t "$state/channel" "$seed"/channel/*
-install -m 600 "$seed/devices" "$state/"
+install -m 600 "$seed/devices" "$seed/authorized_keys" "$state/"
 install -m 644 "$state/channel/labcluster-channel.service" /etc/systemd/system/
 
 # sshd refuses a locked account, and root's lock is the user's to set, so the channel has a root account of its own.

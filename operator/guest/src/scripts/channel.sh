@@ -3,7 +3,9 @@
 # one, so both ends first agree on where the stream begins.
 set -eu
 
-exec 0<>/dev/virtio-ports/dev.labcluster.channel 1>&0
+port=/dev/virtio-ports/dev.labcluster.channel
+until [[ -e $port ]]; do sleep 0.5; done
+exec 0<>"$port" 1>&0
 # No SSH packet, so an operator that still holds the last connection gives it up now, and not after its keepalives.
 printf '%64s\n' ''
 while true; do

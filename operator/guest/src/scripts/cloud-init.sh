@@ -5,7 +5,9 @@ source ./lib.sh
 
 state=/var/lib/labcluster
 result=/run/cloud-init/result.json
-until [[ -s $result ]]; do sleep 1; done
+# A read that times out starts no program, as `sleep` would.
+[[ -s $result ]] || exec {silence}<> <(:)
+until [[ -s $result ]]; do read -rt 0.5 -u "$silence" || true; done
 
 # Prints what the seed's network configuration names and the guest lacks. Fails if no device is up as a result.
 check_devices() {

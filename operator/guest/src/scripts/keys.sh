@@ -18,7 +18,7 @@ remove() {
     fi
 }
 
-# Until this step has run, the guest has the keys of its seed.
+# A guest that an earlier release made has no record of its seed's keys.
 if [[ ! -f $given ]]; then
     seed=/run/labcluster-keys-seed
     mount -t vfat -o ro,umask=077,X-mount.mkdir /dev/disk/by-label/CIDATA "$seed"

@@ -38,7 +38,7 @@ run() {
     echo "$code $EPOCHSECONDS" >"$work/$1.exit"
     # The disk may be full, which is when the copy in memory matters most.
     cp "$work/$1.output" "$record/output" || true
-    if ((code == 0)); then cp "$work/$1.exit" "$record/exit" || true; fi
+    if ((code == 0)); then echo "$code $EPOCHSECONDS" >"$record/exit" || true; fi
     rm -rf "${work:?}/$1"
 }
 
@@ -58,14 +58,17 @@ status)
     ;;
 start)
     umask 077
+    # Each program costs a resumed emulated guest a tenth of a second, so a first attempt starts few.
     mkdir -p "$records/$2" "$work"
     exec 9>"$work/$2.lock"
     flock -w 5 9
-    rm -rf "${work:?}/$2"
+    [[ ! -e $work/$2 ]] || rm -rf "${work:?}/$2"
     mkdir "$work/$2"
     tar -xm -C "$work/$2"
-    rm -f "$records/$2/exit" "$work/$2.exit"
-    if (($3 == 1)); then rm -f "$work/$2.failed-exit"; fi
+    if [[ -e $records/$2/started ]]; then
+        rm -f "$records/$2/exit" "$work/$2.exit"
+        if (($3 == 1)); then rm -f "$work/$2.failed-exit"; fi
+    fi
     echo "$3 $4" >"$records/$2/started"
     run "$2" "$5" </dev/null >/dev/null 2>&1 &
     ;;
