@@ -26,7 +26,7 @@ fn pod(namespace: &str, name: &str, node: &str, script: &str) -> Value {
 }
 
 /// The counter on the first worker, and there and on the control plane a web server that fetches the count and tells the time.
-pub fn objects(lab: &Lab) -> Vec<Value> {
+fn objects(lab: &Lab) -> Vec<Value> {
     let agent = format!(
         r#"mkdir -p /tmp/cgi-bin; cd /tmp/cgi-bin
 printf '#!/bin/sh\necho\nexec wget -q -T 2 -O - http://{SERVICE_ADDRESS}/\n' >count
