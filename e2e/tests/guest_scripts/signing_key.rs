@@ -106,7 +106,7 @@ fn an_expired_key_in_a_baked_image_never_breaks_apt_and_is_renewed_when_it_can_b
     node.complete(&format!(
         "install -D -t /run/labcluster-seed/channel labcluster-channel.service
         cp signing-key.sh /run/labcluster-seed && echo lab-1 >/run/labcluster-seed/instance-id
-        touch /run/labcluster-seed/devices
+        touch /run/labcluster-seed/{{devices,authorized_keys}}
         (mount() {{ :; }}; umount() {{ :; }}; source ./boothook.sh)
         {UPDATE}"
     ));
