@@ -299,10 +299,12 @@ impl Host {
         let uuid = domain.get_uuid_string().to("read a domain's UUID")?;
         let start = self.read_volume_start(&volume, save_file::MAX_LENGTH)?;
         let identity = Identity { owner, uuid: &uuid, disks: &disks, wires: &wires };
-        let Some((xml, head)) =
-            Head::parse(&start).and_then(|head| Some((edit::with_identity(head.xml, &identity).ok()?, head)))
-        else {
+        let Some(head) = Head::parse(&start) else {
             return Ok(Some(Error::call(LOAD, "its format is not known to this operator")));
+        };
+        let xml = match edit::with_identity(head.xml, &identity) {
+            Ok(xml) => xml,
+            Err(error) => return Ok(Some(error)),
         };
         let xml = self.with_fences(&self.with_whole_chains(&xml)?.unwrap_or(xml))?;
         match head.with_xml(&xml) {
@@ -318,9 +320,9 @@ impl Host {
     }
 
     /// Whether a VM that is being loaded has got past the head, so that the next may begin. libvirt reads that before it
-    /// starts QEMU. Under SELinux it never has: the first load to end takes the file's label away from the others.
+    /// starts QEMU.
     pub fn has_read_head(&self, owner: &Owner) -> Result<bool> {
         let Some((domain, _)) = self.owned_domain(owner)? else { return Ok(false) };
-        Ok(domain.is_active().to("read a domain's state")? && !self.platform()?.has_selinux)
+        domain.is_active().to("read a domain's state")
     }
 }

@@ -213,6 +213,8 @@ impl Snapshots {
         if let Some(useless) = host.call(move |host| host.address_memory(&copy)).await? {
             return Ok(Some(useless.to_string()));
         }
+        // Under SELinux, the first load to end would take the file's label away from the others.
+        let can_share = !host.call(Host::platform).await?.has_selinux;
         let make_way = async {
             while host.call_on(&vm, Host::has_read_head).await != Ok(true) {
                 tokio::time::sleep(HEAD_POLL).await;
@@ -222,7 +224,7 @@ impl Snapshots {
         };
         let loaded = tokio::select! {
             loaded = host.call(move |host| Ok(host.load_memory(&volumes))) => loaded?,
-            never = make_way => never,
+            never = make_way, if can_share => never,
         };
         match loaded {
             // A daemon that has gone says nothing about the memory, and fails this call too.
