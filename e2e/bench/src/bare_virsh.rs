@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use lab_plane::cmd::Cmd;
 use lab_plane::files;
-use lab_testbed::lab::{Lab, SOON};
+use lab_testbed::lab::Lab;
 use lab_testbed::libvirt::Libvirt;
 
 use crate::figures::Figures;
@@ -43,7 +43,7 @@ pub fn measure(lab: &Lab, figures: &mut Figures) -> Result<()> {
         load(vm)
     })?;
     resume()?;
-    finish::cross(&|| lab.direct(), CACHED_NODES, SOON)?;
+    finish::cross(&|| lab.direct(), CACHED_NODES)?;
     finish::wreck(lab.direct()?)?;
     Cmd::new("sync").run()?;
     figures.time("virsh-restore", || {
@@ -53,7 +53,7 @@ pub fn measure(lab: &Lab, figures: &mut Figures) -> Result<()> {
             load(vm)
         })?;
         resume()?;
-        finish::cross(&|| lab.direct(), CACHED_NODES, SOON)
+        finish::cross(&|| lab.direct(), CACHED_NODES)
     })?;
     lab.bed.start_operator(&[]).map(drop)
 }

@@ -49,7 +49,7 @@ fn seat(bed: &Bed, figures: &mut Figures) -> Result<()> {
         finish::wreck(api.cmd())?;
         figures.time(figure, || {
             management.edit(object, spec)?;
-            finish::cross(&|| Ok(api.cmd()), CACHED_NODES, SOON)
+            finish::cross(&|| Ok(api.cmd()), CACHED_NODES)
         })
     };
     let restore = json!({"restore": {"snapshot": seat.name, "id": "by-hand"}});
@@ -68,6 +68,6 @@ fn claim(management: &Kubectl, figures: &mut Figures) -> Result<Kubectl> {
     let get = api.cmd().args(["--request-timeout=60s", "get", "--raw=/api/v1/nodes"]);
     wait::retry_every(POLL * 5, "the seat's API", SOON, || get.run())?;
     figures.record("claim-api", began.elapsed().as_secs_f64())?;
-    finish::cross(&|| Ok(api.cmd()), CACHED_NODES, SOON)?;
+    finish::cross(&|| Ok(api.cmd()), CACHED_NODES)?;
     figures.record("claim", began.elapsed().as_secs_f64()).map(|()| api)
 }

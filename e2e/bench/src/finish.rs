@@ -20,16 +20,24 @@ const MARK: &str = "/api/v1/namespaces/kube-public/configmaps/cluster-info";
 /// Gives kubectl for the cluster, and fails until there is a kubeconfig.
 pub type Access<'a> = &'a dyn Fn() -> Result<Cmd>;
 
-pub fn cross(access: Access, nodes: usize, limit: Duration) -> Result<()> {
+/// For a cluster that comes from a snapshot, or whose tool has said that it is made.
+pub fn cross(access: Access, nodes: usize) -> Result<()> {
+    cross_within(SOON, POLL, access, nodes)
+}
+
+/// For a cold build. Its kubeconfig takes minutes and comes well before its Nodes are Ready, so it is looked for more rarely.
+pub fn cross_from_cold(access: Access, nodes: usize, limit: Duration) -> Result<()> {
+    cross_within(limit, POLL * 6, access, nodes)
+}
+
+fn cross_within(limit: Duration, kubeconfig_poll: Duration, access: Access, nodes: usize) -> Result<()> {
     let began = Instant::now();
     let until = |what: &str, check: &dyn Fn() -> Result<()>| {
         wait::retry_every(POLL, what, limit.saturating_sub(began.elapsed()), check)?;
         say!("{what}: after {:.1} s", began.elapsed().as_secs_f64());
         anyhow::Ok(())
     };
-    // The wait for a new cluster's kubeconfig is long, and ends well before its Nodes are Ready.
-    let pause = if limit > SOON { POLL * 6 } else { POLL };
-    let kubectl = wait::retry_every(pause, "a kubeconfig", limit, access)?.arg("--request-timeout=60s");
+    let kubectl = wait::retry_every(kubeconfig_poll, "a kubeconfig", limit, access)?.arg("--request-timeout=60s");
     let get =
         |path: &str| anyhow::Ok(serde_json::from_str::<Value>(&kubectl.clone().args(["get", "--raw", path]).run()?)?);
 
@@ -50,8 +58,8 @@ pub fn cross(access: Access, nodes: usize, limit: Duration) -> Result<()> {
 }
 
 /// With the kubeconfig that the operator publishes.
-pub fn cross_in(lab: &Lab, nodes: usize, limit: Duration) -> Result<()> {
-    cross(&|| Ok(lab.api()?.cmd()), nodes, limit)
+pub fn cross_in(lab: &Lab, nodes: usize) -> Result<()> {
+    cross(&|| Ok(lab.api()?.cmd()), nodes)
 }
 
 /// Keeps a cluster from the finish line until it has been restored.

@@ -1,7 +1,5 @@
 //! Ten forks of one snapshot, at once and in turn, each until its memory is loaded.
 
-use std::time::Duration;
-
 use anyhow::{Result, ensure};
 use lab_api::lifecycle::Power;
 use lab_api::status::{Phase, Reason};
@@ -53,7 +51,5 @@ fn load(source: &Lab, figure: &str, at_once: usize, figures: &mut Figures) -> Re
     })?;
     figures.record(&format!("{figure}-busy"), 100.0 * HostTimes::now()?.busy_since(&before))?;
     names.iter().try_for_each(|name| Lab::at(source.bed, name)?.wait_phase(Phase::Standby))?;
-    management.cmd().args(["delete", "--timeout=5m", "labclusters"]).args(&names).run()?;
-    std::thread::sleep(Duration::from_secs(5));
-    Ok(())
+    management.cmd().args(["delete", "--timeout=5m", "labclusters"]).args(&names).run().map(drop)
 }

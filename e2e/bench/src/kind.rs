@@ -4,7 +4,6 @@ use anyhow::Result;
 use lab_plane::cmd::Cmd;
 use lab_testbed::cached_cluster::WORKERS;
 use lab_testbed::docker::Docker;
-use lab_testbed::lab::SOON;
 
 use crate::figures::Figures;
 use crate::finish;
@@ -14,5 +13,5 @@ pub fn measure(figure: &str, figures: &mut Figures) -> Result<()> {
     let docker = Docker::start()?;
     let (create, kubectl) = (docker.create_cluster(WORKERS)?, docker.kubectl()?);
     Cmd::new("sync").run()?;
-    figures.time(figure, || create.run().and_then(|_| finish::cross(&|| Ok(kubectl.cmd()), CACHED_NODES, SOON)))
+    figures.time(figure, || create.run().and_then(|_| finish::cross(&|| Ok(kubectl.cmd()), CACHED_NODES)))
 }

@@ -71,7 +71,7 @@ pub fn measure(bed: &Bed, settings: Settings, patience: Duration, figures: &mut 
             start_again_if_crashed(&libvirt, &vms[0])?;
             files::write(lab.direct_kubeconfig(), fetch.bytes()?).and_then(|()| lab.direct())
         };
-        finish::cross(&access, NODES.len(), patience)
+        finish::cross_from_cold(&access, NODES.len(), patience)
     });
     match outcome {
         Err(error) if Instant::now() >= deadline => {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use lab_plane::cmd::Cmd;
 use lab_plane::kubectl::lab_object;
-use lab_testbed::lab::{Lab, SOON};
+use lab_testbed::lab::Lab;
 use serde_json::json;
 
 use crate::figures::Figures;
@@ -41,7 +41,7 @@ fn restore(lab: &Lab, figures: &mut Figures) -> Result<()> {
     Cmd::new("sync").run()?;
     figures.time("restore", || {
         lab.edit(json!({"restore": {"snapshot": SNAPSHOT, "id": "1"}}))?;
-        finish::cross_in(lab, CACHED_NODES, SOON)
+        finish::cross_in(lab, CACHED_NODES)
     })?;
     lab.ready().map(drop)
 }
@@ -50,7 +50,7 @@ fn fork(source: &Lab, figures: &mut Figures) -> Result<()> {
     let copy = Lab::at(source.bed, "copy")?;
     figures.time("fork", || {
         copy.management.apply(lab_object("LabCluster", copy.name, json!({"fromSnapshot": SNAPSHOT})).to_string())?;
-        finish::cross_in(&copy, CACHED_NODES, SOON)
+        finish::cross_in(&copy, CACHED_NODES)
     })?;
     copy.ready().and_then(|_| copy.delete())
 }
