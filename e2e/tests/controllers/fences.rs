@@ -10,8 +10,10 @@ use crate::support::{Lab, idle_vm, mentions, status};
 /// The rules that the kernel has for the VM's interface.
 fn rules(lab: &Lab, domain: &str) -> Result<String> {
     let interfaces = lab.virsh(&["domiflist", domain])?;
-    let chain = format!("libvirt-I-{}", interfaces.split_whitespace().next().unwrap_or_default());
-    lab.shared.bed.libvirt().sandbox().command("ebtables").args(["-t", "nat", "-L", &chain]).run()
+    let in_chain = format!("-A libvirt-I-{} ", interfaces.split_whitespace().next().unwrap_or_default());
+    // Not `ebtables -L`: it rewrites the chain's policy, and so races with libvirt's changes for other VMs.
+    let all = lab.shared.bed.libvirt().sandbox().command("ebtables-save").run()?;
+    Ok(all.lines().filter(|rule| rule.starts_with(&in_chain)).collect::<Vec<_>>().join("\n"))
 }
 
 #[test]
