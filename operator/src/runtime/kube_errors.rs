@@ -20,7 +20,11 @@ pub async fn delete_if_present<K: Clone + DeserializeOwned + Debug>(
     api: &kube::Api<K>,
     name: &str,
 ) -> kube::Result<()> {
-    match api.delete(name, &Default::default()).await {
+    ignore_not_found(api.delete(name, &Default::default()).await)
+}
+
+pub fn ignore_not_found<T>(outcome: kube::Result<T>) -> kube::Result<()> {
+    match outcome {
         Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),
         other => other.map(drop),
     }

@@ -17,6 +17,7 @@ use super::events::Warnings;
 use super::mirror::{Mirror, borrowed};
 use super::provider::{Again, Lab, Provider, Settings};
 use crate::runtime::Result;
+use crate::runtime::kube_errors::ignore_not_found;
 
 const CONCERN: (Reason, &str) = (Reason::LoadBalancersNotHeld, "the load balancers' addresses");
 /// No watch tells that another provider has come or gone.
@@ -93,8 +94,6 @@ async fn record(lab: &Lab, service: &Service, mut condition: Value, ingress: Opt
         patch["status"]["loadBalancer"]["ingress"] = ingress;
     }
     let api = Api::<Service>::namespaced(lab.client.clone(), &service.namespace().unwrap_or_default());
-    match api.patch_status(&service.name_any(), &PatchParams::default(), &Patch::Strategic(patch)).await {
-        Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),
-        written => Ok(written.map(drop)?),
-    }
+    let written = api.patch_status(&service.name_any(), &PatchParams::default(), &Patch::Strategic(patch)).await;
+    Ok(ignore_not_found(written)?)
 }

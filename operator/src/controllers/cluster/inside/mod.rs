@@ -15,6 +15,7 @@ use lab_api::manifest::CniType;
 
 use super::observe::{LiveApi, Observed};
 use super::provisioned::Cluster;
+use crate::runtime::kube_errors::ignore_not_found;
 use crate::runtime::{Ready, Result};
 use crate::services::lab::nodes::alignment;
 
@@ -56,7 +57,8 @@ async fn align_nodes(cluster: &Cluster<'_>, api: &LiveApi) -> Result<()> {
         let Some((node, pool)) = api.nodes.get(&member.node).zip(cluster.wanted.pool(&member.pool)) else { continue };
         let pod_cidr = (cluster.wanted.cni() == CniType::Bridge).then_some(member.pod_cidr);
         if let Some(patch) = alignment(node, pool, pod_cidr) {
-            nodes.patch_metadata(&member.node, &PatchParams::default(), &Patch::Merge(patch)).await?;
+            // It may have been deleted since it was listed.
+            ignore_not_found(nodes.patch_metadata(&member.node, &PatchParams::default(), &Patch::Merge(patch)).await)?;
         }
     }
     Ok(())
