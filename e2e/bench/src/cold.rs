@@ -31,7 +31,7 @@ fn build(bed: &Bed, release: Release, rows: &[Row], figures: &mut Figures) -> Re
     let (lab, manifest, applied_at) = (Lab::at(bed, "dev")?, default_cluster(bed)?.to_string(), SystemTime::now());
     figures.time(&release.figure("cold"), || {
         lab.management.apply(manifest)?;
-        finish::cross_from_cold(&|| Ok(lab.api()?.cmd()), NODES.len(), LONG)
+        finish::cross_from_cold(&finish::published(&lab), NODES.len(), LONG)
     })?;
     lab.ready()?;
     stages::tell(&lab)?;

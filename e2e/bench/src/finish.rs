@@ -57,9 +57,9 @@ fn cross_within(limit: Duration, kubeconfig_poll: Duration, access: Access, node
     })
 }
 
-/// With the kubeconfig that the operator publishes.
-pub fn cross_in(lab: &Lab, nodes: usize) -> Result<()> {
-    cross(&|| Ok(lab.api()?.cmd()), nodes)
+/// The kubeconfig that the operator publishes.
+pub fn published(lab: &Lab) -> impl Fn() -> Result<Cmd> {
+    move || Ok(lab.api()?.cmd())
 }
 
 /// Keeps a cluster from the finish line until it has been restored.

@@ -41,7 +41,7 @@ fn restore(lab: &Lab, figures: &mut Figures) -> Result<()> {
     Cmd::new("sync").run()?;
     figures.time("restore", || {
         lab.edit(json!({"restore": {"snapshot": SNAPSHOT, "id": "1"}}))?;
-        finish::cross_in(lab, CACHED_NODES)
+        finish::cross(&finish::published(lab), CACHED_NODES)
     })?;
     lab.ready().map(drop)
 }
@@ -50,7 +50,7 @@ fn fork(source: &Lab, figures: &mut Figures) -> Result<()> {
     let copy = Lab::at(source.bed, "copy")?;
     figures.time("fork", || {
         copy.management.apply(lab_object("LabCluster", copy.name, json!({"fromSnapshot": SNAPSHOT})).to_string())?;
-        finish::cross_in(&copy, CACHED_NODES)
+        finish::cross(&finish::published(&copy), CACHED_NODES)
     })?;
     copy.ready().and_then(|_| copy.delete())
 }
