@@ -135,13 +135,14 @@ async fn daemon_set(
     let set = Api::<DaemonSet>::namespaced(client.clone(), namespace).get_opt(name).await?;
     let resting = view.roster().members.iter().filter(|member| !view.is_awake(member)).count() as i32;
     let message = match set.and_then(|set| set.status) {
-        Some(status)
-            if status.number_ready + resting >= status.desired_number_scheduled
-                && status.number_ready as usize >= nodes =>
-        {
-            return Ok(());
+        Some(status) => {
+            // Its own count lags behind nodes that come and go.
+            let (ready, due) = (status.number_ready, (status.desired_number_scheduled - resting).max(nodes as i32));
+            if ready >= due {
+                return Ok(());
+            }
+            format!("waiting for {name}, which is ready on {ready} of {due} nodes")
         }
-        Some(status) => format!("waiting for {name}, which is ready on {} of {nodes} nodes", status.number_ready),
         None => format!("waiting for the DaemonSet {namespace}/{name} to be created"),
     };
     Err(pods_awaited(view, reason, namespace, message))
