@@ -179,10 +179,10 @@ fn shrink(bed: &Bed) -> Result<()> {
 
 fn delete(bed: &Bed) -> Result<()> {
     let lab = trio(bed)?;
-    lab.delete()?;
+    lab.management.cmd().args(["delete", "--timeout=5m", "--ignore-not-found", &lab.object]).run()?;
     let network = lab.management.json(&["get", "labnetwork/wire"])?;
     ensure!(network["metadata"]["deletionTimestamp"].is_null(), "the user's LabNetwork goes with the cluster");
-    lab.management.cmd().args(["delete", "--timeout=5m", "labnetwork/wire"]).run()?;
+    lab.management.cmd().args(["delete", "--timeout=5m", "labnetwork/wire", "secret/audited-encryption"]).run()?;
     checks::only_the_base_is_left(bed)?;
     ensure!(ip(bed, &format!("address show {BRIDGE} up"))?.contains(GATEWAY), "{BRIDGE} is down, or lost its address");
     say!("ok: {BRIDGE} is as it was");
