@@ -71,6 +71,8 @@ impl Settings {
         cluster["etcd"]["local"]["extraArgs"] = flags(&[
             ("heartbeat-interval", "500"),
             ("election-timeout", "5000"),
+            ("raft-read-timeout", "30s"),
+            ("raft-write-timeout", "30s"),
             ("log-level", "error"),
             ("experimental-watch-progress-notify-interval", "60s"),
         ]);
@@ -90,6 +92,12 @@ impl Settings {
             if component != "kube-controller-manager" {
                 container["readinessProbe"] = rare;
             }
+            let cpu = match component {
+                "kube-controller-manager" => "100m",
+                "kube-scheduler" => "50m",
+                _ => "250m",
+            };
+            container["resources"] = json!({"requests": {"cpu": cpu}});
         }
         json!({"spec": {"containers": [container]}})
     }

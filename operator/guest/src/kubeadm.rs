@@ -291,9 +291,15 @@ impl Bootstrap<'_> {
         cluster["controllerManager"] = component(&controller_manager, &kubeadm.controller_manager);
         cluster["scheduler"] = component(&elected, &kubeadm.scheduler);
         // At etcd's usual pace, emulated members spend their time on heartbeats, and on elections when one is late.
-        // They would also log most requests as slow, which slows them further.
-        let relaxed =
-            [("heartbeat-interval", "500".into()), ("election-timeout", "5000".into()), ("log-level", "error".into())];
+        let relaxed = [
+            ("heartbeat-interval", "500".into()),
+            ("election-timeout", "5000".into()),
+            // A pause of five seconds would drop a peer's connection, and with it the log that a new member is being sent.
+            ("raft-read-timeout", "30s".into()),
+            ("raft-write-timeout", "30s".into()),
+            // It would log most requests as slow, which slows it further.
+            ("log-level", "error".into()),
+        ];
         cluster["etcd"]["local"]["extraArgs"] =
             arguments(if self.tuning.spares_emulator() { &relaxed } else { &[] }, &kubeadm.etcd.extra_args);
         cluster

@@ -20,18 +20,21 @@ pub(super) fn patches(version: KubernetesVersion, kubeadm: &Kubeadm, tuning: Tun
     let relaxed_probe = json!({"periodSeconds": 30, "timeoutSeconds": 30, "failureThreshold": 20});
     // As for the kubelet, in system.sh.
     let one_thread = json!([{"name": "GOMAXPROCS", "value": "1"}, {"name": "GODEBUG", "value": "asyncpreemptoff=1"}]);
+    // A request sets the share of a busy processor, and kubeadm gives the least to etcd, for which all the others wait.
+    // The sum is kubeadm's, so that the same pods fit on the node.
     // The scheduler has had a readiness probe since 1.32.
     let components = [
-        ("etcd", true, Vec::from_iter(rare_progress(version, kubeadm))),
-        ("kube-apiserver", true, no_object_counting(version, kubeadm)),
-        ("kube-controller-manager", false, Vec::new()),
-        ("kube-scheduler", version.minor >= 32, Vec::new()),
+        ("etcd", "250m", true, Vec::from_iter(rare_progress(version, kubeadm))),
+        ("kube-apiserver", "250m", true, no_object_counting(version, kubeadm)),
+        ("kube-controller-manager", "100m", false, Vec::new()),
+        ("kube-scheduler", "50m", version.minor >= 32, Vec::new()),
     ];
-    let patch = |(name, has_readiness, flags): (&str, bool, Vec<String>)| {
+    let patch = |(name, cpu, has_readiness, flags): (&str, &str, bool, Vec<String>)| {
         let mut container = json!({"name": name, "livenessProbe": relaxed_probe, "env": one_thread});
         if has_readiness {
             container["readinessProbe"] = relaxed_probe.clone();
         }
+        container["resources"] = json!({"requests": {"cpu": cpu}});
         if !flags.is_empty() {
             // They follow kubeadm's flags, which are in `command`, and so win.
             container["args"] = json!(flags);

@@ -13,6 +13,8 @@ const UPGRADE_TIMERS: &str = "apt-daily.timer apt-daily-upgrade.timer";
 const EMULATOR_TUNING: &[(&str, &str)] = &[
     ("$manifests/etcd.yaml", "--heartbeat-interval=500"),
     ("$manifests/etcd.yaml", "watch-progress-notify-interval=60s"),
+    ("$manifests/etcd.yaml", "--raft-read-timeout=30s"),
+    ("$manifests/etcd.yaml", "cpu: 250m"),
     ("$manifests/etcd.yaml", "GOMAXPROCS"),
     ("$manifests/kube-apiserver.yaml", "--etcd-healthcheck-timeout=25s"),
     ("$manifests/kube-apiserver.yaml", "--etcd-count-metric-poll-period"),
