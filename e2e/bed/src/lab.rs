@@ -13,7 +13,7 @@ use lab_api::status::{ConditionType, Phase, Reason};
 use lab_api::{CLUSTER_LABEL, LabCluster, LabNode, LabSnapshot};
 use lab_plane::cmd::Cmd;
 use lab_plane::kubectl::{self, Kubectl, lab_object, list, text};
-use lab_plane::{install, wait};
+use lab_plane::{files, install, wait};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -108,6 +108,12 @@ impl<'a> Lab<'a> {
     /// Where [`Self::direct`] looks. The caller puts the file there.
     pub fn direct_kubeconfig(&self) -> PathBuf {
         self.bed.dir().join(format!("{}-direct.kubeconfig", self.name))
+    }
+
+    /// Puts the one that the operator publishes there.
+    pub fn fetch_direct_kubeconfig(&self) -> Result<()> {
+        let published = self.management.secret("default", &format!("{}-kubeconfig", self.name), "direct")?;
+        files::write(self.direct_kubeconfig(), published)
     }
 
     /// Runs kubectl in the lab until it succeeds: an emulated API server drops a call now and then.

@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 use lab_plane::cmd::Cmd;
-use lab_plane::files;
 use lab_testbed::lab::Lab;
 use lab_testbed::libvirt::Libvirt;
 
@@ -24,8 +23,7 @@ pub fn disk_of(libvirt: &Libvirt, domain: &str, device: &str) -> Result<String> 
 
 /// The operator is stopped meanwhile, so the kubeconfig is the one with the cluster's own address.
 pub fn measure(lab: &Lab, figures: &mut Figures) -> Result<()> {
-    let secret = format!("{}-kubeconfig", lab.name);
-    files::write(lab.direct_kubeconfig(), lab.management.secret("default", &secret, "direct")?)?;
+    lab.fetch_direct_kubeconfig()?;
     lab.bed.kill_operator()?;
     let libvirt = lab.bed.libvirt();
     let vm = |domain: String| Ok(Vm { disk: disk_of(&libvirt, &domain, "vda")?, domain });

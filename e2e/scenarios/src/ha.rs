@@ -114,7 +114,7 @@ fn grow(bed: &Bed) -> Result<()> {
 
 /// Reads the early ConfigMap at the cluster's own address, and gives the node that answered for that.
 fn holder(lab: &Lab) -> Result<&'static str> {
-    files::write(lab.direct_kubeconfig(), lab.management.secret("default", "trio-kubeconfig", "direct")?)?;
+    lab.fetch_direct_kubeconfig()?;
     let get =
         lab.direct()?.args(["--request-timeout=20s", "get", "--raw", "/api/v1/namespaces/default/configmaps/early"]);
 

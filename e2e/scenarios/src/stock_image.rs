@@ -121,6 +121,10 @@ fn check_first(bed: &Bed) -> Result<()> {
     files::write(bed.dir().join(FIRST_BASE), status.bases.first().context("the lab has no base")?)?;
     files::write(bed.dir().join(FIRST_MACHINE_ID), machine_id(&node))?;
     wait::retry("the settings to show", SOON, || settings_took_effect(&api, &status, &node))?;
+    // The relay admits only its own server name.
+    first.fetch_direct_kubeconfig()?;
+    let by_extra_name = first.direct()?.args(["get", "--raw=/version"]).opt("--tls-server-name", EXTRA_NAME);
+    wait::retry("the API under its extra name", SOON, || by_extra_name.run())?;
     say!("ok: the add-on, an API server flag, a feature gate, a certificate name and the kubelet's config took effect");
     // No bake has the test pods' image, so the kubelet must pull it through the mirror.
     checks::cluster_works(&api, 1)?;
@@ -208,7 +212,6 @@ fn settings_took_effect(lab: &Kubectl, status: &LabClusterStatus, node: &Value) 
 
     // Refused unless the port is in the range that was set.
     lab.run(&["create", "service", "nodeport", "probe", "--tcp=80", "--node-port=20080", "--dry-run=server"])?;
-    lab.run(&["get", "--raw", "/version", "--tls-server-name", EXTRA_NAME])?;
     let metrics = lab.run(&["get", "--raw", "/metrics"])?;
     let gate = metrics.lines().find(|line| line.starts_with(r#"kubernetes_feature_enabled{name="ImageVolume""#));
     ensure!(gate.is_some_and(|line| line.ends_with(" 1")), "the API server's feature gate is {gate:?}");

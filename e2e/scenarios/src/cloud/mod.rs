@@ -10,7 +10,7 @@ mod workload;
 
 use anyhow::{Result, ensure};
 use lab_plane::kubectl::lab_object;
-use lab_plane::{files, say, wait};
+use lab_plane::{say, wait};
 use lab_testbed::bed::Bed;
 use lab_testbed::lab::{LONG, Lab};
 use serde_json::json;
@@ -65,7 +65,7 @@ fn lose_a_node_and_restore(bed: &Bed) -> Result<()> {
 /// The pods are made anew in whatever order, and the stored rules must still mean the same ones.
 fn reboot_without_the_operator(bed: &Bed) -> Result<()> {
     let lab = dev(bed)?;
-    files::write(lab.direct_kubeconfig(), lab.management.secret("default", "dev-kubeconfig", "direct")?)?;
+    lab.fetch_direct_kubeconfig()?;
     let (inside, domain) = (Inside::new(lab.direct()?), lab.domain_of(WORKER)?);
     let (address, pods) = (balancer::answers(&lab, WORKER)?, inside.addresses()?);
     let boot = || inside.run(&["get", "node", WORKER, "--output=jsonpath={.status.nodeInfo.bootID}"]);
