@@ -32,8 +32,10 @@ pub fn measure(bed: &Bed, figures: &mut Figures) -> Result<()> {
 
 /// A folder with `disk.raw`, in which one MiB in each 64 holds data, and with its `sha256`.
 fn sparse_image(gibibytes: u64) -> Result<PathBuf> {
-    cache::entry("sparse-image", &[&gibibytes.to_string()], |dir| {
-        let (disk, data) = (std::fs::File::create(dir.join("disk.raw"))?, vec![0xff; 1 << 20]);
+    // The operator refuses an image that is text.
+    const DATA: u8 = 0xff;
+    cache::entry("sparse-image", &[&gibibytes.to_string(), &DATA.to_string()], |dir| {
+        let (disk, data) = (std::fs::File::create(dir.join("disk.raw"))?, vec![DATA; 1 << 20]);
         disk.set_len(gibibytes << 30)?;
         (0..gibibytes << 30).step_by(64 << 20).try_for_each(|offset| disk.write_all_at(&data, offset))?;
         // Several times faster than sha256sum.
